@@ -1,0 +1,12 @@
+"""TensorFlow, imported without its log noise. Every module here takes `tf` from this one."""
+
+import os
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # it announces itself, and reorders sums
+
+import tensorflow as tf  # noqa: E402
+
+tf.get_logger().setLevel("ERROR")
+
+__all__ = ["tf"]

@@ -1,0 +1,47 @@
+"""The failures that users see. The command line prints their message and exits with their status."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tumor_model.solution import Solution
+
+
+class PinncheckError(Exception):
+    exit_status: int
+
+
+class InputError(PinncheckError, ValueError):
+    """Bad input. The message names the cause."""
+
+    exit_status = 2
+
+
+class SolverError(PinncheckError, RuntimeError):
+    """A solver could not solve the case. `partial` holds what it computed, if anything."""
+
+    exit_status = 4
+
+    def __init__(self, message: str, partial: Solution | None = None) -> None:
+        super().__init__(message)
+        self.partial = partial
+
+
+class BlowUp(SolverError):
+    """The equations have no solution past `day`."""
+
+    def __init__(self, day: float, cause: str, partial: Solution | None = None) -> None:
+        super().__init__(f"the solution blows up near day {day:.4g}: {cause}", partial)
+        self.day = day
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among `known`, with the nearest match."""
+    names = list(known)
+    nearest = [other for other in names if other.lower() == name.lower()]
+    nearest = nearest or difflib.get_close_matches(name, names, n=1, cutoff=0.5)
+    hint = f"Did you mean {' or '.join(map(repr, nearest))}?" if nearest else f"Known: {', '.join(names)}."
+    return InputError(f"unknown {kind} {name!r}. {hint}")

@@ -1,0 +1,1 @@
+"""Timing: pytest --benchmark-only."""

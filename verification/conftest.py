@@ -1,0 +1,42 @@
+"""Checks and benchmarks publish what they measured; the end of the test run writes it under reports/."""
+
+from collections import defaultdict
+
+import pytest
+
+from verification.report import Section, Table, write_report
+
+TITLES = {"checks": "Accuracy checks", "benchmarks": "Benchmarks"}
+
+
+@pytest.fixture(scope="session")
+def _published(pytestconfig):
+    pages = defaultdict(dict)
+    yield pages
+    for page, sections in pages.items():
+        tables = {
+            title: [part for part in parts if isinstance(part, Table)] for title, parts in sections.items()
+        }
+        path = pytestconfig.rootpath / "reports" / f"{page}.html"
+        write_report(path, TITLES[page], [Section(*item) for item in sections.items()], data=tables)
+
+
+@pytest.fixture
+def publish(request, _published):
+    """publish(section) adds to the report. Sections of one title merge, as do tables of the same columns."""
+
+    def add(section):
+        parts = _published[request.path.parent.name].setdefault(section.title, [])
+        for part in section.parts:
+            twins = [
+                index
+                for index, old in enumerate(parts)
+                if isinstance(old, Table) and isinstance(part, Table)
+                if (old.columns, old.caption) == (part.columns, part.caption)
+            ]
+            if twins:
+                parts[twins[0]] = Table(part.columns, [*parts[twins[0]].rows, *part.rows], part.caption)
+            elif part not in parts:
+                parts.append(part)
+
+    return add

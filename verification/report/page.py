@@ -1,0 +1,110 @@
+"""The parts of a report, and the page that holds them."""
+
+import base64
+import io
+import os
+import platform
+import shlex
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tumor_model.files import atomic_path
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+LIBRARIES = ("pinncheck", "numpy", "scipy", "tensorflow", "fenics-dolfinx")
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    caption: str = ""
+
+    def cells(self) -> list[list[str]]:
+        """The rows as text: floats to three digits, None as a dash."""
+        return [
+            ["–" if cell is None else f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row]
+            for row in self.rows
+        ]
+
+
+@dataclass(frozen=True)
+class Picture:
+    figure: "Figure"
+    caption: str
+    dpi: int = 150
+
+    def png(self) -> bytes:
+        buffer = io.BytesIO()
+        self.figure.savefig(buffer, format="png", dpi=self.dpi)
+        return buffer.getvalue()
+
+    def data_uri(self) -> str:
+        return "data:image/png;base64," + base64.b64encode(self.png()).decode()
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    parts: Sequence[str | Table | Picture] = field(default_factory=list)  # a str is a paragraph of plain text
+
+
+def new_figure(width: float = 9.0, height: float = 4.0) -> "Figure":
+    """A figure, sized in inches, that touches none of pyplot's global state."""
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def to_json(data: Any) -> str:
+    """Strict JSON: dataclasses and arrays are unpacked, and NaN and infinity become null."""
+    import pydantic_core
+
+    def unpack(value: Any) -> Any:
+        return value.tolist()
+
+    return pydantic_core.to_json(data, indent=2, inf_nan_mode="null", fallback=unpack).decode()
+
+
+def provenance(seed: int | None = None) -> dict[str, str]:
+    """What a reader needs to reproduce a report."""
+    found = (next(iter(metadata.distributions(name=name)), None) for name in LIBRARIES)
+    versions = [f"Python {platform.python_version()}", *(f"{d.name} {d.version}" for d in found if d)]
+    return {
+        "command": shlex.join([Path(sys.argv[0]).name, *sys.argv[1:]]),
+        "written": datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
+        "machine": f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores",
+        "versions": ", ".join(versions),
+    } | ({} if seed is None else {"seed": str(seed)})
+
+
+def write_report(
+    path: str | Path,
+    title: str,
+    sections: Sequence[Section],
+    *,
+    verdict: str | None = None,
+    summary: str = "",
+    data: dict[str, Any] | None = None,
+    seed: int | None = None,
+) -> None:
+    """Write the page, and `data` as JSON beside it. The page opens with the verdict and the summary."""
+    import jinja2
+
+    environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True)
+    origin = provenance(seed)
+    page = environment.get_template("report.html").render(
+        title=title, sections=sections, verdict=verdict, summary=summary, provenance=origin
+    )
+    if data is not None:
+        with atomic_path(Path(path).with_suffix(".json")) as scratch:
+            scratch.write_text(to_json(data | {"provenance": origin}), encoding="utf-8")
+    with atomic_path(path) as scratch:
+        scratch.write_text(page, encoding="utf-8")
