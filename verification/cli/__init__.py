@@ -10,7 +10,7 @@ from tumor_model.errors import InputError, PinncheckError
 from verification.cli import commands
 
 app = typer.Typer(
-    help="Measure how wrong a physics-informed neural network is. Research software, not for clinical decisions.",
+    help="Measure how wrong a physics-informed neural network is. For research, not for clinical decisions.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
