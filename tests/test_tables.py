@@ -1,0 +1,105 @@
+import datetime
+
+import numpy as np
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tumor_model import InputError
+from verification.tables import read_table, write_table
+
+CLEAN = "name,t,v\nµ1,1,1050.25\nb,2.5,\nc,3,-7\n"
+SAME = {
+    "clean": CLEAN,
+    "cr": CLEAN.replace("\n", "\r"),
+    "crlf and mark": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "thousands points": "name;t;v\na;1;1.050,25\nb;2,5;n/a\nc;3;−7\n",
+    "thousands commas": 'name,t,v\na,1,"1,050.25"\nb,2.5,NA\nc,3,-7',
+    "title": "Study 12, second run\n\n" + CLEAN,
+    "details": "Exported,2024-01-05\nBy,lab 3\n" + CLEAN,
+    "headings": "Animal,Measured,\n" + CLEAN,
+    "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "gaps": "NAME, T , V,\na, 1, 1050.25,\n   \n\nb, 2.5\nc, 3, -7,\n,,,\n",
+    "spaces": "# name t v\n a  1 1050.25\n b 2.5 nan\n c 3 -7e0\n",
+}
+
+
+def table_of(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "a.csv").write_bytes(text.encode(encoding))
+    return read_table(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("form", SAME)
+def test_saved_forms_read_alike(tmp_path, form, encoding):
+    table = table_of(tmp_path, SAME[form], encoding)
+    np.testing.assert_array_equal(table.numbers("t"), [1, 2.5, 3])
+    np.testing.assert_array_equal(table.numbers("v"), [1050.25, np.nan, -7])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("t,v\n", "no rows"),
+        ('Title\n\nt,v,note\n1,2,"a\nb"\n\n2,big,c\n', "line 7: 'v' is 'big'"),
+        ("t;v\n1;1,234\n2;5\n", "line 2.*decimals or thousands"),
+        ("t,v\n1,2\n2,3,5\n3,4\n", "line 3 has 3 cells"),
+        ('t,v,note\n0,1,b\n0,1,b\n1,2,"a\n2,3,b\n3,4,c\n', "line 4: a quotation mark"),
+        ("t,v,v\n1,2,3\n", "2 columns named"),
+        ("t,w\n1,2\n", "no column 'v'. Its columns: 't', 'w'"),
+        ("t,v\n1,2\n2,\n", "line 3: 'v' is empty"),
+        ("t,v\n1,inf\n", "not a finite number"),
+    ],
+)
+def test_faults_are_named(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        table_of(tmp_path, text).numbers("v", required=True)
+
+
+def test_a_file_without_a_header_keeps_its_first_row(tmp_path):
+    table = table_of(tmp_path, "1,2\n3,4\n")
+    assert not table.has_header
+    assert table.numbers("column 2").tolist() == [2, 4]
+
+
+def test_workbook(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["Study"], [], ["day", "v"], [datetime.date(2024, 1, 5), 1.234], [], [None, "2,5"]):
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    table = read_table(tmp_path / "a.xlsx")
+    assert table.numbers("v").tolist() == [1.234, 2.5]
+    assert table.lines.tolist() == [4, 6]
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.npz", "a.parquet", "a.csv"])
+def test_damaged_and_oversized_files_are_refused(tmp_path, name):
+    (tmp_path / name).write_bytes(np.random.default_rng(0).bytes(5000))
+    with pytest.raises(InputError, match=name):
+        read_table(tmp_path / name)
+    with pytest.raises(InputError, match="limit"):
+        read_table(tmp_path / name, largest=100)
+
+
+def test_pickles_are_not_loaded(tmp_path):
+    np.savez(tmp_path / "a.npz", x=np.array([{}], dtype=object))
+    with pytest.raises(InputError, match="pickle"):
+        read_table(tmp_path / "a.npz")
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".parquet", ".npz"])
+@settings(derandomize=True, max_examples=15, deadline=None)
+@given(values=st.lists(st.floats(), min_size=1, max_size=8))
+def test_round_trip_is_exact(tmp_path_factory, suffix, values):
+    path = tmp_path_factory.mktemp("table") / f"a{suffix}"
+    write_table(path, {"i": np.arange(len(values)), "v": values})
+    np.testing.assert_array_equal(read_table(path).numbers("v"), values)
+
+
+def test_formulas_stay_text(tmp_path):
+    write_table(tmp_path / "a.csv", {"=a": ["=1+1", "@x", None, "ok"], "v": [-1.0, 2, 3, 4]})
+    assert (tmp_path / "a.csv").read_text() == '\'=a,v\n"\'=1+1",-1\n"\'@x",2\n,3\n"ok",4\n'
