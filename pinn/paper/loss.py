@@ -1,0 +1,71 @@
+"""The terms of the paper's loss, on one batch."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from pinn.framework import tf
+from pinn.paper import conditions
+from pinn.paper.jets import Channels, Layers, forward
+from pinn.paper.networks import Networks
+from tumor_model.arithmetic import Named, Value
+from tumor_model.norms import components
+from tumor_model.scaling import ScaledProblem
+
+Differentiate = Callable[[Layers, bool, Value, Sequence[str]], Channels]
+
+# What each set of points needs from the biological network and from the mechanical one.
+DERIVATIVES = {
+    "interior": (("x", "y", "t", "laplacian"), ("x", "y", "t", "xx", "xy", "yy", "xt", "yt")),
+    "initial": ((), ()),
+    "boundary": (("x", "y"), ("x", "y")),
+}
+
+
+def _mean_square(*residuals: Value) -> Value:
+    return tf.reduce_mean(tf.add_n([tf.square(residual) for residual in residuals]))
+
+
+def loss_terms(
+    networks: Networks,
+    flat: Value,
+    batch: Mapping[str, conditions.Data],
+    differentiate: Differentiate = forward,
+) -> dict[str, Value]:
+    """Each equation's weighted term, their sums "biology" and "mechanics", "initial" and "boundary"."""
+    problem, recipe = ScaledProblem(networks.case), networks.recipe
+    layers = networks.layers(flat, tf)
+
+    def jets(where: str) -> conditions.Jets:
+        found = {}
+        for index, names in enumerate(networks.names):
+            points = batch[where]["training points"]
+            channels = differentiate(layers[index], index == 0, points, DERIVATIVES[where][index])
+            if "xx" in channels:
+                channels["laplacian"] = channels["xx"] + channels["yy"]
+            columns = {key: tf.unstack(channel, axis=1) for key, channel in channels.items()}
+            found |= {name: Named(**{k: c[i] for k, c in columns.items()}) for i, name in enumerate(names)}
+        return found
+
+    x, y, t = tf.unstack(batch["interior"]["training points"], axis=1)
+    inside = conditions.interior(problem, jets("interior"), x, y, t, batch["interior"])
+    equations = {
+        field: recipe.equation_weights.get(field, 1.0)
+        * (1.0 if field == "u" else recipe.time_unit**2)
+        * _mean_square(*(inside[column] for column in columns))
+        for field, columns in components(inside).items()
+    }
+    x, y, _ = tf.unstack(batch["boundary"]["training points"], axis=1)
+    rim = conditions.boundary(problem, jets("boundary"), x, y, batch["boundary"])
+    return {f"equation {field}": term for field, term in equations.items()} | {
+        "biology": tf.add_n([equations[name] for name in networks.names[0]]),
+        "mechanics": equations["p"] + equations["u"],
+        "initial": _mean_square(*conditions.initial(jets("initial"), batch["initial"]).values()),
+        "boundary": _mean_square(*rim.values()),
+    }
+
+
+def total_loss(networks: Networks, terms: Mapping[str, Value], ramp: Value = 1.0) -> Value:
+    return (
+        ramp * (terms["biology"] + terms["mechanics"])
+        + networks.recipe.initial_weight * terms["initial"]
+        + networks.recipe.boundary_weight * terms["boundary"]
+    )

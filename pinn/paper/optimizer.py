@@ -1,0 +1,54 @@
+"""Adam with gradient clipping, one epoch at a time."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from pinn.framework import tf
+from pinn.paper.jets import forward
+from pinn.paper.loss import Differentiate, loss_terms, total_loss
+from pinn.paper.networks import Networks
+from pinn.paper.points import shuffled_batches, training_sets
+from tumor_model.arithmetic import Value
+from tumor_model.scaling import ScaledProblem
+
+BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
+
+
+class Optimizer:
+    def __init__(self, networks: Networks, differentiate: Differentiate = forward, xla: bool = False) -> None:
+        self._networks, self._recipe, self._differentiate = networks, networks.recipe, differentiate
+        random = np.random.default_rng(self._recipe.seed)
+        self._sets = training_sets(ScaledProblem(networks.case), self._recipe, random)
+        weights = networks.initial_weights(random)
+        self.first_state = np.stack([weights, 0 * weights, 0 * weights])  # with Adam's two moments
+        self._step = tf.function(self._adam_step, jit_compile=xla, autograph=False)
+
+    def epoch(self, state: np.ndarray, epochs_done: int) -> tuple[np.ndarray, dict[str, float]]:
+        """The next state, and each loss term's mean over the batches. "total" leaves out the ramp."""
+        recipe = self._recipe
+        # A generator for each epoch lets a resumed run repeat an unbroken one exactly.
+        batches = shuffled_batches(
+            self._sets, recipe.batches, np.random.default_rng([recipe.seed, epochs_done + 1])
+        )
+        seen = []
+        for step, batch in enumerate(batches, start=epochs_done * recipe.batches + 1):
+            unbiased = np.sqrt(1 - BETA2**step) / (1 - BETA1**step)
+            rate = recipe.learning_rate((step - 1) / recipe.batches) * unbiased
+            state, terms = self._step(state, batch, np.float32(rate), np.float32(recipe.ramp(epochs_done)))
+            seen.append(terms)
+        means = {name: float(np.mean([terms[name].numpy() for terms in seen])) for name in seen[0]}
+        return np.array(state), means | {"total": total_loss(self._networks, means)}
+
+    def _adam_step(
+        self, state: Value, batch: Mapping[str, Mapping[str, Value]], rate: Value, ramp: Value
+    ) -> tuple[Value, dict[str, Value]]:
+        weights, mean, square = tf.unstack(state)
+        with tf.GradientTape() as tape:
+            tape.watch(weights)
+            terms = loss_terms(self._networks, weights, batch, self._differentiate)
+            loss = total_loss(self._networks, terms, ramp)
+        gradient = tf.clip_by_norm(tape.gradient(loss, weights), self._recipe.clip_norm)
+        mean = BETA1 * mean + (1 - BETA1) * gradient
+        square = BETA2 * square + (1 - BETA2) * gradient**2
+        return tf.stack([weights - rate * mean / (tf.sqrt(square) + EPSILON), mean, square]), terms
