@@ -1,0 +1,126 @@
+"""The inverse PINN: the network and the law's parameters are trained together on data + penalty * physics.
+
+With a mild penalty a network passes through the data while its parameters do not. So the penalty rises
+until the network solves the equation, and the loss's minimum is that of the integrated law.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from pinn.framework import tf
+from pinn.growth.forward import refine
+from pinn.growth.loss import Linearised, Loss, Task, scaled_rate
+from pinn.growth.network import Network, layer_for
+from pinn.growth.training import Training
+from tumor_model.errors import SolverError
+from tumor_model.growth import GrowthLaw, Noise, Problem, Series, find_law
+
+SEARCH_PENALTY, FINAL_PENALTY = 30.0, 1e6
+FINALISTS = 3
+LONGEST_STEP = 2.0
+History = list[np.ndarray]  # for each step: the data and physics losses of every network
+
+
+def _train(
+    loss: Loss, problem: Problem, state: Linearised, history: History, steps: int, tolerance: float
+) -> tuple[Linearised, bool]:
+    """Damped Gauss-Newton on the parameters. The output weights follow, and settle before a step is judged."""
+    state = loss.settle(state.output, state.z, 30, tolerance / 10)
+    damping, calm = np.full(len(state.z), 1e-3), np.zeros(len(state.z))
+    for _ in range(steps):
+        history.append(np.array([state.data_loss, state.physics_loss]))
+        rows = np.flatnonzero((calm < 3) & np.isfinite(state.loss))
+        if not len(rows):
+            return state, True
+        z, gram = state.z[rows], state.gram[rows]
+        blocked = np.where(gram[:, -1, :-1] > 0, z <= problem.lower, z >= problem.upper)
+        moving = np.column_stack([problem.free & ~blocked, np.ones(len(z))])
+        gram = gram * moving[:, None] * moving[:, :, None]
+        curvature, gradient = gram[:, :-1, :-1], gram[:, :-1, -1:]
+        ridge = damping[rows] * np.trace(curvature, axis1=1, axis2=2) + 1e-200
+        step = -np.linalg.solve(curvature + ridge[:, None, None] * np.eye(z.shape[1]), gradient)[..., 0]
+        step *= LONGEST_STEP / np.maximum(LONGEST_STEP, np.abs(step).max(axis=1, keepdims=True))
+        target = np.where(problem.free, np.clip(z + step, problem.lower, problem.upper), z)
+        direction = np.column_stack([target - z, np.ones(len(z))])
+        output = state.output[rows] - np.einsum("nwc,nc->nw", state.response[rows], direction)
+        trial = loss.settle(output, target, 6, tolerance / 10)
+
+        gained = state.loss[rows] - trial.loss
+        promised = state.loss[rows] - np.einsum("nc,ncd,nd->n", direction, gram, direction)
+        slight = np.abs(gained) <= tolerance * state.loss[rows] + loss.rounding
+        factor = np.where(gained > 0, np.where(slight, 0.01, np.where(gained > promised / 2, 0.15, 1.5)), 6)
+        damping[rows] = np.clip(damping[rows] * factor, 1e-15, None)
+        calm[rows] = np.where(slight | (damping[rows] > 1e6), calm[rows] + 1, 0)
+        state = state.updated(rows, trial, gained > 0)
+    return state, False
+
+
+def _first_guesses(problem: Problem, task: Task, network: Network) -> tuple[np.ndarray, np.ndarray]:
+    """A smooth network through the data, and varied parameters under which it nearly obeys the law."""
+    points, sizes = network.training_points, problem.subjects[0].sizes
+    logarithms = np.log(np.maximum(sizes, sizes[sizes > 0].min() / 2) / problem.largest[0])
+    trend = np.polynomial.Polynomial.fit(task.times, logarithms, min(3, len(set(task.times)) - 1))
+    curve, slope = trend(points.times), trend.deriv()(points.times)
+
+    def cost_of(z: np.ndarray) -> np.ndarray:
+        offset = np.log(task.law.initial.value(z[0, :, -1:]))
+        rate = scaled_rate(task.law, z[0, :, None], curve - offset, points.times, task.units, task.duration)
+        cost = ((points.weights * (slope - np.asarray(rate))) ** 2).sum(axis=1) + (
+            offset[:, 0] - trend(0)
+        ) ** 2
+        return np.nan_to_num(cost, nan=np.inf)[None]
+
+    z = np.unique(problem.starts(cost_of)[0], axis=0)
+    growth = np.minimum(curve, 0)[:, None] - np.log(task.law.initial.value(z[:, -1]))
+    ramp = -np.expm1(-20 * points.times)[:, None]
+    return tf.linalg.lstsq(points.values, ramp * growth, fast=False).numpy().T, z
+
+
+def _finish(
+    problem: Problem, task: Task, network: Network, state: Linearised, history: History
+) -> tuple[Linearised, Network]:
+    """Train at the final penalty, refining the network whenever the parameters outgrow it."""
+    converged = False
+    for _ in range(12):
+        finer, output = refine(task, network, state.output, state.z)
+        if finer is network and converged:
+            return state, network
+        network = finer
+        loss = Loss(task, network, FINAL_PENALTY)
+        state, converged = _train(loss, problem, state._replace(output=output), history, 60, 1e-10)
+    raise SolverError(f"the PINN's training on the {task.law.name} law did not converge")
+
+
+@np.errstate(all="ignore")
+def fit(
+    law: str | GrowthLaw,
+    times: Any,
+    sizes: Any,
+    *,
+    noise: Noise = "additive",
+    fix_initial: bool = False,
+    seed: int = 0,
+) -> Training:
+    problem = Problem(find_law(law), [Series(times, sizes)], noise, fix_initial)
+    task, coarse = Task.of(problem), Network(layer_for(seed))
+    loss, search = Loss(task, coarse, SEARCH_PENALTY), History()
+    found, _ = _train(loss, problem, loss(*_first_guesses(problem, task, coarse)), search, 40, 1e-5)
+
+    ranking = np.argsort(found.loss)
+    losses = found.loss[ranking]
+    distinct = np.diff(losses, prepend=-np.inf) > 1e-3 * losses
+    results, failure = [], SolverError(f"the PINN's loss on the {task.law.name} law is not finite")
+    for row in ranking[distinct & (losses < 2 * losses[0] + 1e-6)][:FINALISTS]:
+        history = [step[:, [row]] for step in search]
+        try:
+            state, network = _finish(problem, task, coarse, Linearised(*(a[[row]] for a in found)), history)
+            results.append((state, network, history))
+        except SolverError as error:
+            failure = error
+    if not results:
+        raise failure
+    state, network, history = min(results, key=lambda result: result[0].loss[0])
+    (parameters,) = problem.parameters(state.z)
+    curve = parameters["p0"] * np.exp(network.features(task.times) @ state.output[0])
+    return Training(parameters, curve, *np.hstack(history))

@@ -1,0 +1,151 @@
+"""The loss, data + penalty * physics, with the Gauss-Newton system that trains on it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pinn.framework import tf
+from pinn.growth.network import Network
+from tumor_model.errors import InputError
+from tumor_model.growth import GrowthLaw, Noise, Problem
+
+
+@dataclass(frozen=True)
+class Task:
+    """One subject in scaled time. A forward problem has no measurements."""
+
+    law: GrowthLaw
+    units: np.ndarray
+    duration: float
+    times: np.ndarray
+    observed: np.ndarray
+    noise: Noise = "additive"
+
+    @classmethod
+    def of(cls, problem: Problem) -> "Task":
+        duration = problem.duration[0]
+        return cls(
+            problem.law,
+            problem.units[0],
+            duration,
+            problem.elapsed[0] / duration,
+            problem.observed[0],
+            problem.noise,
+        )
+
+
+def scaled_rate(law: GrowthLaw, z: Any, growth: Any, times: Any, units: Any, duration: Any) -> Any:
+    """What the law asks of the slope of `growth`, which is ln(p/p0)."""
+    values = {name: column[..., 0] for name, column in law.values(z, units).items()}
+    try:
+        return duration * law.relative_rate(times * duration, values["p0"] * tf.exp(growth), values)
+    except (TypeError, ValueError, NotImplementedError) as error:
+        raise InputError(
+            f"the rate of {law.name} does not run on TensorFlow: use only arithmetic, q.exp, q.log and q.tanh"
+        ) from error
+
+
+def predicted(law: GrowthLaw, noise: Noise, z: Any, growth: Any) -> Any:
+    """The network's sizes on the fitting scale."""
+    logarithm = tf.math.log(law.initial.value(z[..., -1])) + growth
+    return logarithm if noise == "proportional" else tf.exp(logarithm)
+
+
+class Linearised(NamedTuple):
+    """A row for each of several networks, with the law's coordinates `z`."""
+
+    output: np.ndarray
+    z: np.ndarray
+    loss: np.ndarray
+    data_loss: np.ndarray
+    physics_loss: np.ndarray
+    response: np.ndarray  # minus the best change of output weights: per unit of each z, then at fixed z
+    gram: np.ndarray  # of the derivatives by z and the residuals, once the output weights have responded
+
+    def updated(self, rows: np.ndarray, other: "Linearised", keep: np.ndarray) -> "Linearised":
+        arrays = [array.copy() for array in self]
+        for array, new in zip(arrays, other, strict=True):
+            array[rows[keep]] = new[keep]
+        return Linearised(*arrays)
+
+
+def _pointwise(
+    function: Callable[[Any, Any], Any], z: Any, output: Any, features: Any
+) -> tuple[Any, Any, Any]:
+    """function(z, growth) at each point, with its derivatives by the output weights and by z."""
+    growth = tf.matmul(output, features, transpose_b=True)
+    z = tf.repeat(z[:, None], tf.shape(features)[0], axis=1)
+    with tf.GradientTape() as tape:
+        tape.watch([z, growth])
+        value = function(z, growth)
+    by_z, by_growth = tape.gradient(value, [z, growth], unconnected_gradients="zero")
+    return value, by_growth[..., None] * features, by_z
+
+
+@cache
+def _compiled(law: GrowthLaw, noise: Noise) -> Callable[..., Any]:
+    """One graph a law: sizes, units and the penalty are run-time values."""
+
+    def linearise(*arguments: Any) -> Any:
+        output, z, units, duration, penalty, times, values, slopes, weights, features, observed = arguments
+        rate, rate_by_output, rate_by_z = _pointwise(
+            lambda z, growth: scaled_rate(law, z, growth, times, units, duration), z, output, values
+        )
+        size, size_by_output, size_by_z = _pointwise(
+            lambda z, growth: predicted(law, noise, z, growth), z, output, features
+        )
+        defect, misfit = tf.matmul(output, slopes, transpose_b=True) - rate, size - observed
+        share = 1 / tf.maximum(tf.cast(tf.size(observed), tf.float64), 1)
+        row_weights = tf.concat([tf.sqrt(penalty) * weights, tf.sqrt(share) * tf.ones_like(observed)], 0)[
+            :, None
+        ]
+        by_output = row_weights * tf.concat([slopes - rate_by_output, size_by_output], 1)
+        rest = row_weights * tf.concat(
+            [tf.concat([-rate_by_z, size_by_z], 1), tf.concat([defect, misfit], 1)[..., None]], 2
+        )
+        normal = tf.matmul(by_output, by_output, transpose_a=True)
+        normal = tf.linalg.set_diag(normal, tf.linalg.diag_part(normal) * (1 + 1e-14))
+        response = tf.linalg.cholesky_solve(
+            tf.linalg.cholesky(normal), tf.matmul(by_output, rest, transpose_a=True)
+        )
+        rest -= by_output @ response
+        data, physics = share * tf.reduce_sum(misfit**2, 1), tf.reduce_sum((weights * defect) ** 2, 1)
+        return data + penalty * physics, data, physics, response, tf.matmul(rest, rest, transpose_a=True)
+
+    ranks = (2, 2, 1, 0, 0, 1, 2, 2, 1, 2, 1)
+    signature = [tf.TensorSpec([None] * rank, tf.float64) for rank in ranks]
+    return tf.function(linearise, autograph=False).get_concrete_function(*signature)
+
+
+class Loss:
+    def __init__(self, task: Task, network: Network, penalty: float) -> None:
+        points = network.training_points
+        features = network.features(task.times) if len(task.times) else points.values[:0]
+        fixed = (task.units, task.duration, penalty, *vars(points).values(), features, task.observed)
+        self._fixed = [tf.constant(array, tf.float64) for array in fixed]
+        self._function = _compiled(task.law, task.noise)
+        self.rounding = 1e-24 * penalty  # changes of the loss below this mean nothing
+
+    def __call__(self, output: np.ndarray, z: np.ndarray) -> Linearised:
+        loss, *rest = (
+            part.numpy() for part in self._function(tf.constant(output), tf.constant(z), *self._fixed)
+        )
+        usable = np.isfinite(loss) & np.isfinite(rest[-1]).all(axis=(1, 2))
+        return Linearised(output, z, np.where(usable, loss, np.inf), *rest)
+
+    def settle(self, output: np.ndarray, z: np.ndarray, steps: int, tolerance: float) -> Linearised:
+        """Train the output weights alone, by Gauss-Newton with backtracking."""
+        state, fraction = self(output, z), np.ones(len(z))
+        for _ in range(steps):
+            gain = state.loss - state.gram[:, -1, -1]
+            rows = np.flatnonzero((gain > tolerance * state.loss + self.rounding) & (fraction > 1e-6))
+            if not len(rows):
+                break
+            trial = self(state.output[rows] - fraction[rows, None] * state.response[rows, :, -1], z[rows])
+            better = trial.loss < state.loss[rows]
+            state = state.updated(rows, trial, better)
+            fraction[rows] = np.where(better, np.minimum(1, 3 * fraction[rows]), fraction[rows] / 4)
+        return state

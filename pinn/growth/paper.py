@@ -1,0 +1,108 @@
+"""The recipe of Rodrigues (2024): data loss + λ * physics loss, by Adam. docs/growth.md lists our choices."""
+
+from collections.abc import Callable
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from pinn.framework import tf
+from pinn.growth.loss import Task, predicted, scaled_rate
+from pinn.growth.training import Training
+from tumor_model.errors import InputError, SolverError
+from tumor_model.growth import GrowthLaw, Noise, Problem, Series, find_law
+
+EPOCHS = 5000
+MOST_EPOCHS = 1_000_000
+LAYERS = (1, 20, 20, 20, 1)
+COLLOCATION = np.linspace(0, 1, 100)
+LEARNING_RATE, BETAS, EPSILON = 3e-3, (0.9, 0.999), 1e-7
+SHAPES = [shape for inputs, outputs in pairwise(LAYERS) for shape in ((inputs, outputs), (1, outputs))]
+
+
+def _network(weights: Any, times: Any) -> tuple[Any, Any]:
+    """ln(p/p0) and its slope, carried forward through the layers."""
+    pieces = tf.split(weights, [rows * columns for rows, columns in SHAPES])
+    arrays = [tf.reshape(piece, shape) for piece, shape in zip(pieces, SHAPES, strict=True)]
+    value = 2 * tf.concat([tf.zeros(1, tf.float64), times], 0)[:, None] - 1
+    slope = 2 * tf.ones_like(value)
+    for index in range(0, len(arrays), 2):
+        value, slope = value @ arrays[index] + arrays[index + 1], slope @ arrays[index]
+        if index < len(arrays) - 2:
+            value = tf.tanh(value)
+            slope *= 1 - value**2
+    return value[1:, 0] - value[0, 0], slope[1:, 0]
+
+
+@cache
+def _trainer(law: GrowthLaw, noise: Noise) -> Callable[..., Any]:
+    count, split = len(law.unknowns), len(COLLOCATION)
+
+    def losses(trained: Any, units: Any, duration: Any, times: Any, observed: Any) -> Any:
+        z = trained[:count]
+        growth, slope = _network(trained[count:], tf.concat([COLLOCATION, times], 0))
+        rate = scaled_rate(law, z, growth[:split], COLLOCATION, units, duration)
+        # The paper's residual, dp/dt - f(p), per unit of the data's own time would make λ depend on units.
+        residual = (slope[:split] - rate) * predicted(law, "additive", z, growth[:split])
+        misfit = predicted(law, noise, z, growth[split:]) - observed
+        return tf.stack([tf.reduce_mean(misfit**2), tf.reduce_mean(residual**2)])
+
+    def train(trained: Any, free: Any, epochs: Any, weight: Any, *data: Any) -> Any:
+        def adam(epoch: Any, trained: Any, mean: Any, square: Any, history: Any) -> Any:
+            with tf.GradientTape() as tape:
+                tape.watch(trained)
+                parts = losses(trained, *data)
+                total = parts[0] + weight * parts[1]
+            gradient, age = free * tape.gradient(total, trained), tf.cast(epoch + 1, tf.float64)
+            mean += (1 - BETAS[0]) * (gradient - mean)
+            square += (1 - BETAS[1]) * (gradient**2 - square)
+            step = mean / (1 - BETAS[0] ** age) / (tf.sqrt(square / (1 - BETAS[1] ** age)) + EPSILON)
+            return epoch + 1, trained - LEARNING_RATE * step, mean, square, history.write(epoch, parts)
+
+        start = (0, trained, 0 * trained, 0 * trained, tf.TensorArray(tf.float64, epochs, element_shape=[2]))
+        _, trained, _, _, history = tf.while_loop(lambda epoch, *_: epoch < epochs, adam, start)
+        return trained, history.stack()
+
+    return tf.function(train, autograph=False, reduce_retracing=True)
+
+
+def fit_paper(
+    law: str | GrowthLaw,
+    times: Any,
+    sizes: Any,
+    *,
+    noise: Noise = "additive",
+    fix_initial: bool = False,
+    seed: int = 0,
+    epochs: int = EPOCHS,
+    physics_weight: float = 0.01,
+) -> Training:
+    """Train for a fixed number of epochs. This promises no accuracy."""
+    if not (1 <= epochs <= MOST_EPOCHS and 0 <= physics_weight < np.inf):
+        raise InputError(
+            f"epochs must be 1 to {MOST_EPOCHS:,}, and the physics weight finite and not negative"
+        )
+    problem = Problem(find_law(law), [Series(times, sizes)], noise, fix_initial)
+    task, random = Task.of(problem), np.random.default_rng(seed)
+    z = [
+        *(p.coordinate(p.starts[len(p.starts) // 2]) for p in task.law.parameters),
+        problem.first_coordinate[0],
+    ]
+    glorot = [
+        random.normal(0, (index % 2 == 0) * (2 / sum(s)) ** 0.5, s).ravel() for index, s in enumerate(SHAPES)
+    ]
+    trained = np.concatenate([z, *glorot])
+    free = np.concatenate([problem.free, np.ones(len(trained) - len(z))])
+    data = (physics_weight, task.units, task.duration, task.times, task.observed)
+    trained, history = _trainer(task.law, noise)(
+        tf.constant(trained),
+        tf.constant(free),
+        tf.constant(epochs),
+        *(tf.constant(a, tf.float64) for a in data),
+    )
+    if not np.isfinite(trained).all():
+        raise SolverError(f"the paper's recipe diverged on the {task.law.name} law")
+    (parameters,) = problem.parameters(trained.numpy()[None, : len(z)])
+    curve = parameters["p0"] * np.exp(_network(trained[len(z) :], task.times)[0])
+    return Training(parameters, curve, *history.numpy().T)

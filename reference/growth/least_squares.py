@@ -1,0 +1,88 @@
+"""Multi-start least squares, for all the subjects of a problem at once."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from reference.growth.integration import curves
+from reference.growth.levenberg import Residuals, minimise, squares
+from tumor_model.errors import SolverError
+from tumor_model.growth import GrowthLaw, Noise, Problem, Series, find_law
+
+SMALLEST_VARIANCE = 1e-18  # on the fitting scale: exact data still have rounding errors
+
+
+@dataclass(frozen=True)
+class Optimum:
+    """Each subject's best point and sum of squares, with the starts and where each of them led."""
+
+    problem: Problem
+    z: np.ndarray
+    cost: np.ndarray
+    starts: np.ndarray
+    minima: np.ndarray
+    minima_costs: np.ndarray
+
+    @property
+    def variance(self) -> np.ndarray:
+        return np.maximum(self.cost / self.problem.freedom, SMALLEST_VARIANCE)
+
+
+@np.errstate(all="ignore")
+def predict(problem: Problem, z: np.ndarray, rows: np.ndarray, elapsed: np.ndarray) -> np.ndarray:
+    """On the fitting scale, the curve of each row of `z`, which belongs to the subject in `rows`."""
+    return problem.to_fitting_scale(
+        curves(problem.law, problem.law.values(z, problem.units[rows]), elapsed), rows
+    )
+
+
+def residuals_of(problem: Problem, subjects: np.ndarray) -> Residuals:
+    """The residuals of jobs that belong to these subjects."""
+
+    def residuals(z: np.ndarray, jobs: np.ndarray) -> np.ndarray:
+        rows = subjects[jobs]
+        return (predict(problem, z, rows, problem.elapsed[rows]) - problem.observed[rows]) * problem.weight[
+            rows
+        ]
+
+    return residuals
+
+
+@np.errstate(all="ignore")
+def sum_of_squares(problem: Problem, z: np.ndarray) -> np.ndarray:
+    """On the fitting scale, for points shaped (subject, any number, coordinate)."""
+    rows = np.repeat(np.arange(len(problem)), z.shape[1])
+    flat = residuals_of(problem, rows)(z.reshape(len(rows), -1), np.arange(len(rows)))
+    return squares(flat).reshape(z.shape[:2])
+
+
+def best_fit(problem: Problem) -> Optimum:
+    starts = problem.starts(lambda z: sum_of_squares(problem, z))
+    subjects, count, size = starts.shape
+    everyone, limits = np.arange(subjects), (problem.lower, problem.upper)
+    jobs = np.column_stack([np.repeat(everyone, count), starts.reshape(-1, size)])
+    jobs, copies = np.unique(jobs, axis=0, return_inverse=True)
+    z, cost = minimise(residuals_of(problem, jobs[:, 0].astype(int)), jobs[:, 1:], problem.free, limits)
+    minima, costs = z[copies].reshape(starts.shape), cost[copies].reshape(subjects, count)
+    z, cost = minimise(
+        residuals_of(problem, everyone),
+        minima[everyone, costs.argmin(axis=1)],
+        problem.free,
+        limits,
+        tolerance=1e-14,
+        iterations=400,
+        central=True,
+    )
+    if not np.isfinite(cost).all():
+        subject = problem.subjects[cost.argmax()].subject
+        raise SolverError(f"{problem.law.name} has no finite curve from any start, for subject {subject!r}")
+    return Optimum(problem, z, cost, starts, minima, costs)
+
+
+def fit(
+    law: str | GrowthLaw, times: Any, sizes: Any, *, noise: Noise = "additive", fix_initial: bool = False
+) -> dict[str, float]:
+    """The least-squares parameters of one series, with p0 at its first time."""
+    problem = Problem(find_law(law), [Series(times, sizes)], noise, fix_initial)
+    return problem.parameters(best_fit(problem).z)[0]

@@ -1,0 +1,83 @@
+"""Levenberg-Marquardt within limits, on thousands of small problems at once."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+# residuals(z, jobs): a row of residuals for each row of z, which belongs to the problem numbered in jobs.
+Residuals = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+LONGEST_STEP = 4.0
+PATIENCE = 3
+
+
+def squares(residuals: np.ndarray) -> np.ndarray:
+    total = np.einsum("...i,...i", residuals, residuals)
+    return np.where(np.isnan(total), np.inf, total)
+
+
+def jacobian(residuals: Residuals, z: np.ndarray, jobs: np.ndarray, at_z: np.ndarray | None) -> np.ndarray:
+    """Shaped (job, coordinate, residual): by forward differences from `at_z`, or else by central ones."""
+    count, size = z.shape
+
+    def shifted(step: float) -> np.ndarray:
+        points = (z[:, None] + step * np.eye(size)).reshape(-1, size)
+        return residuals(points, np.repeat(jobs, size)).reshape(count, size, -1)
+
+    slopes = (
+        (shifted(3e-6) - shifted(-3e-6)) / 6e-6 if at_z is None else (shifted(1e-7) - at_z[:, None]) / 1e-7
+    )
+    return np.where(np.abs(slopes) < 1e100, slopes, 0)
+
+
+@np.errstate(all="ignore")
+def minimise(
+    residuals: Residuals,
+    z: np.ndarray,
+    free: np.ndarray,
+    limits: tuple[np.ndarray, np.ndarray],
+    *,
+    tolerance: float = 1e-6,
+    iterations: int = 60,
+    central: bool = False,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The minimum reached from each row of `z` by moving its `free` coordinates, and its sum of squares."""
+    lower, upper = limits
+    z, free = np.where(free, np.clip(z, lower, upper), z), np.broadcast_to(free, z.shape)
+    misfit = residuals(z, np.arange(len(z)))
+    cost = squares(misfit)
+    damping, stalls = np.full(len(z), 1e-4), np.zeros(len(z), int)
+    jobs = np.flatnonzero(np.isfinite(cost))
+    for _ in range(iterations):
+        if not len(jobs):
+            break
+        here, before = z[jobs], cost[jobs]
+        slopes = jacobian(residuals, here, jobs, None if central else misfit[jobs])
+        gradient = np.einsum("jcr,jr->jc", slopes, misfit[jobs])
+        moving = free[jobs] & ~np.where(gradient > 0, here <= lower, here >= upper)
+        gradient *= moving
+        normal = slopes @ slopes.mT * (moving[:, None] & moving[:, :, None])
+        shift = damping[jobs] * np.trace(normal, axis1=1, axis2=2) + 1e-200
+        step = -np.linalg.solve(normal + shift[:, None, None] * np.eye(z.shape[1]), gradient[..., None])[
+            ..., 0
+        ]
+        step /= np.maximum(1, np.abs(step).max(axis=1, keepdims=True) / LONGEST_STEP)
+        trial = np.where(moving, np.clip(here + step, lower, upper), here)
+        trial_misfit = residuals(trial, jobs)
+        after = squares(trial_misfit)
+
+        better = after < before
+        z[jobs[better]], misfit[jobs[better]], cost[jobs[better]] = (
+            trial[better],
+            trial_misfit[better],
+            after[better],
+        )
+        promised = -np.einsum("jc,jc->j", step, 2 * gradient + np.einsum("jcd,jd->jc", normal, step))
+        gain = (before - after) / promised
+        stalled = ~(np.abs(before - after) > tolerance * before + 1e-28)
+        # A stall may only mean that damping hides a shallow direction, so drop it fast before giving up.
+        change = np.select([stalled & better, gain > 0.75, gain > 0.25, better], [0.01, 0.15, 0.7, 2], 6)
+        damping[jobs] = np.clip(damping[jobs] * change, 1e-15, 1e15)
+        stalls[jobs] = np.where(stalled, stalls[jobs] + 1, 0)
+        jobs = jobs[stalls[jobs] < PATIENCE]
+    return z, cost

@@ -1,0 +1,165 @@
+"""95% profile-likelihood intervals, for parameters and for future measurements.
+
+An interval holds the values at which the best attainable sum of squares exceeds the minimum by less than
+t² s², with Student's t and the residual variance s². For a linear model that is exact at any sample size.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from reference.growth.least_squares import Optimum, predict, residuals_of
+from reference.growth.levenberg import jacobian, minimise
+
+LEVEL = 0.95
+CLOSE_ENOUGH = 1e-4  # of the distance, which is 1 at an interval's end
+RESTARTS = 3
+FARTHEST_PREDICTION = {"additive": 1e9, "proportional": 50.0}  # on the fitting scale
+
+# refit(jobs, values, z): the best points with each job's quantity held at its value, and their distances.
+Refit = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+
+@dataclass(frozen=True)
+class Profiles:
+    """For the free parameters. `ends` is shaped (subject, parameter, low or high, coordinate)."""
+
+    ends: np.ndarray
+    bounded: np.ndarray  # (subject, parameter, low or high): False where the data set no limit
+    standard_errors: np.ndarray  # (subject, parameter), in coordinates, from the curvature at the optimum
+
+
+def _distance(optimum: Optimum, rows: np.ndarray, cost: np.ndarray) -> np.ndarray:
+    allowed = stdtrit(optimum.problem.freedom, (1 + LEVEL) / 2) ** 2 * optimum.variance
+    return np.sqrt(np.maximum(cost - optimum.cost[rows], 0) / allowed[rows])
+
+
+def _walk(
+    refit: Refit, jobs: np.ndarray, origin: np.ndarray, z: np.ndarray, step: np.ndarray, limit: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Step from `origin` until the distance is 1, or to `limit`. Returns the values and points reached."""
+    side, room = np.sign(step), np.abs(limit - origin)
+    inner, outer, last, last_distance = np.zeros(len(z)), np.full(len(z), np.inf), *np.zeros((2, len(z)))
+    trial, z, drift = np.minimum(np.abs(step), room), z.copy(), np.zeros(z.shape)
+    going = np.arange(len(z))
+    for attempt in range(50):
+        x = trial[going]
+        guess = z[going] + drift[going] * (x - inner[going])[:, None]
+        found, distance = refit(jobs[going], origin[going] + side[going] * x, guess)
+        inside = distance < 1 + CLOSE_ENOUGH
+        kept = going[inside]
+        drift[kept] = np.nan_to_num((found[inside] - z[kept]) / (x[inside] - inner[kept])[:, None])
+        drift[kept] *= np.abs(drift[kept]).max(axis=1, keepdims=True) < 3 / np.abs(step[kept, None])
+        inner[kept], z[kept], outer[going[~inside]] = x[inside], found[inside], x[~inside]
+
+        low, high = inner[going], outer[going]
+        secant = x + (1 - distance) * (x - last[going]) / (distance - last_distance[going])
+        usable = (low < secant) & (secant < np.minimum(high, 3 * x + low)) & (attempt % 5 < 4)
+        trial[going] = np.minimum(np.where(usable, secant, np.minimum((low + high) / 2, 3 * x)), room[going])
+        last[going], last_distance[going] = x, distance
+        going = going[(np.abs(distance - 1) > CLOSE_ENOUGH) & (low < room[going]) & (low < high * (1 - 1e-6))]
+        if not len(going):
+            break
+    return np.where(inner >= room, limit, origin + side * inner), z
+
+
+def _standard_errors(optimum: Optimum) -> np.ndarray:
+    problem, everyone = optimum.problem, np.arange(len(optimum.z))
+    slopes = jacobian(residuals_of(problem, everyone), optimum.z, everyone, None)[:, problem.free]
+    directions, strengths, _ = np.linalg.svd(slopes, full_matrices=False)
+    spread = ((directions / np.maximum(strengths[:, None], 1e-30)) ** 2).sum(axis=2)
+    return np.sqrt(spread * optimum.variance[:, None])
+
+
+@np.errstate(all="ignore")
+def profile(optimum: Optimum) -> Profiles:
+    problem = optimum.problem
+    shape = (len(problem), int(problem.free.sum()), 2)
+    rows, held, high = np.indices(shape).reshape(3, -1)
+    everything, side = np.arange(len(rows)), 2.0 * high - 1
+    is_held = held[:, None] == np.arange(len(problem.free))
+
+    def refit(
+        jobs: np.ndarray, values: np.ndarray, z: np.ndarray, widen: float = 0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        limits = (
+            problem.lower - widen * np.abs(problem.lower),
+            problem.upper + widen * np.abs(problem.upper),
+        )
+        z = np.where(is_held[jobs], values[:, None], z)
+        z, cost = minimise(residuals_of(problem, rows[jobs]), z, problem.free & ~is_held[jobs], limits)
+        return z, _distance(optimum, rows[jobs], cost)
+
+    # Set out from the farthest local minimum that fits well enough, which need not be the best one.
+    minima = np.concatenate([optimum.z[:, None], optimum.minima], axis=1)[rows]
+    costs = np.column_stack([optimum.cost, optimum.minima_costs])[rows]
+    reach = side[:, None] * minima[everything, :, held]
+    z = minima[
+        everything, np.where(_distance(optimum, rows[:, None], costs) < 1, reach, -np.inf).argmax(axis=1)
+    ]
+
+    errors = _standard_errors(optimum)
+    step = side * np.clip(2 * errors[rows, held], 1e-12, 0.7)
+    limit = np.where(high, problem.upper[held], problem.lower[held])
+    ends, jobs = z[everything, held], everything
+    for _ in range(RESTARTS):
+        ends[jobs], z[jobs] = _walk(refit, jobs, ends[jobs], z[jobs], step[jobs], limit[jobs])
+        jobs = jobs[ends[jobs] != limit[jobs]]
+        # A walk cannot leave a plateau, such as that of a huge capacity, so fresh starts check its end.
+        fresh = np.concatenate([z[jobs, None], optimum.starts[rows[jobs], ::3]], axis=1)
+        tries = np.repeat(jobs, fresh.shape[1])
+        if len(jobs):
+            found, distance = refit(tries, ends[tries], fresh.reshape(len(tries), -1))
+            best = distance.reshape(len(jobs), -1).argmin(axis=1) + fresh.shape[1] * np.arange(len(jobs))
+            best = best[distance[best] < 1 - 20 * CLOSE_ENOUGH]
+            jobs = tries[best]
+            z[jobs] = found[best]
+        if not len(jobs):
+            break
+
+    # An end is not the data's doing if it gives way when another parameter's limit does.
+    bounded = ends != limit
+    cornered = np.flatnonzero(bounded & ((z <= problem.lower + 0.1) | (z >= problem.upper - 0.1)).any(axis=1))
+    if len(cornered):
+        bounded[cornered] = refit(cornered, ends[cornered], z[cornered], widen=0.1)[1] > 0.95
+    return Profiles(z.reshape(*shape, -1), bounded.reshape(shape), errors)
+
+
+@np.errstate(all="ignore")
+def prediction_band(optimum: Optimum, profiles: Profiles, elapsed: np.ndarray) -> np.ndarray:
+    """Where a new measurement should fall, shaped (subject, time, low or high).
+
+    The band ends where adding that measurement to the data would raise the best sum of squares by t² s².
+    """
+    problem = optimum.problem
+    rows, when, high = np.indices((*elapsed.shape, 2)).reshape(3, -1)
+    everything, side = np.arange(len(rows)), 2.0 * high - 1
+    times = np.column_stack([problem.elapsed[rows], elapsed[rows, when]])
+    weight = np.column_stack([problem.weight[rows], np.ones(len(rows))])
+
+    def refit(jobs: np.ndarray, values: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        observed = np.column_stack([problem.observed[rows[jobs]], values])
+
+        def residuals(z: np.ndarray, tries: np.ndarray) -> np.ndarray:
+            job = jobs[tries]
+            return (predict(problem, z, rows[job], times[job]) - observed[tries]) * weight[job]
+
+        z, cost = minimise(residuals, z, problem.free, (problem.lower, problem.upper))
+        return z, _distance(optimum, rows[jobs], cost)
+
+    # Walk from the best fit, and from the end of a profile that predicts the most extreme size.
+    ends = profiles.ends.reshape(len(problem), -1, len(problem.free))[rows]
+    reach = np.hstack([predict(problem, end, rows, times[:, -1:]) for end in ends.swapaxes(0, 1)])
+    extreme = ends[everything, np.nan_to_num(side[:, None] * reach, nan=-np.inf).argmax(axis=1)]
+    jobs, z = np.tile(everything, 2), np.vstack([optimum.z[rows], extreme])
+    farthest = FARTHEST_PREDICTION[problem.noise]
+    origin = np.clip(predict(problem, z, rows[jobs], times[jobs, -1:])[:, 0], -farthest, farthest)
+    step = side[jobs] * 2 * np.sqrt(optimum.variance[rows[jobs]])
+    reached, _ = _walk(refit, jobs, origin, z, step, side[jobs] * farthest)
+    outward = np.fmax(*(side * reached.reshape(2, -1)))
+    band = side * np.where(outward < farthest, outward, np.inf)
+    return np.maximum(problem.from_fitting_scale(band.reshape(len(problem), -1)), 0).reshape(
+        *elapsed.shape, 2
+    )

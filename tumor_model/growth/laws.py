@@ -1,0 +1,89 @@
+"""The built-in growth laws. Their closed forms stay accurate where one law turns into another."""
+
+import re
+
+import numpy as np
+
+from tumor_model.arithmetic import State
+from tumor_model.errors import unknown_name
+from tumor_model.growth.law import GrowthLaw, GrowthParameter, initial_size
+
+rate, size = GrowthParameter.rate, GrowthParameter.size
+
+
+def _verhulst(t: np.ndarray, q: State) -> np.ndarray:
+    return q.p0 / (np.exp(-q.k * t) - q.p0 / q.C * np.expm1(-q.k * t))
+
+
+def _montroll(t: np.ndarray, q: State) -> np.ndarray:
+    """C (1 + ((C/p0)^theta - 1) exp(-k theta t))^(-1/theta), without overflow at large theta."""
+    gap = q.theta * np.log(q.C / q.p0)
+    power = np.maximum(gap, 0) + np.log(-np.expm1(-np.abs(gap))) - q.k * q.theta * t
+    logarithm = np.log1p(np.sign(gap) * np.exp(np.minimum(power, 40))) + np.maximum(power - 40, 0)
+    return np.where(t == 0, q.p0, q.C * np.exp(-logarithm / q.theta))
+
+
+def _gompertz(t: np.ndarray, q: State) -> np.ndarray:
+    return np.exp(np.log(q.p0) - (np.log(q.C) - np.log(q.p0)) * np.expm1(-q.k * t))
+
+
+def _bertalanffy(t: np.ndarray, q: State) -> np.ndarray:
+    radius = np.cbrt(q.p0) - (np.cbrt(q.C) - np.cbrt(q.p0)) * np.expm1(-q.k * t / 3)
+    return radius * radius * radius
+
+
+LAWS = {
+    law.name: law
+    for law in (
+        GrowthLaw(
+            "verhulst",
+            lambda p, q: q.k * p * (1 - p / q.C),
+            (rate("k"), size("C")),
+            _verhulst,
+            "k p (1 − p/C)",
+        ),
+        GrowthLaw(
+            "montroll",
+            lambda p, q: q.k * p * (1 - (p / q.C) ** q.theta),
+            # As theta → 0, k grows as 1/theta.
+            (rate("k", limits=(1e-6, 1e8)), size("C"), GrowthParameter("theta", starts=(0.1, 1, 5, 40))),
+            _montroll,
+            "k p (1 − (p/C)^theta)",
+        ),
+        GrowthLaw(
+            "gompertz",
+            lambda p, q: q.k * p * (q.log(q.C) - q.log(p)),
+            # It nears exponential growth only as fast as ln C grows.
+            (rate("k"), size("C", limits=(1e-100, 1e100), spacing="loglog")),
+            _gompertz,
+            "k p ln(C/p)",
+            initial_size(1e-100, spacing="loglog"),
+        ),
+        GrowthLaw(
+            "bertalanffy",
+            lambda p, q: q.k * p * ((q.C / p) ** (1 / 3) - 1),
+            (rate("k", starts=(0.3, 3, 10, 30, 100)), size("C", limits=(1e-15, 1e15))),
+            _bertalanffy,
+            "k (C^(1/3) p^(2/3) − p)",
+            initial_size(1e-15),
+        ),
+        GrowthLaw(
+            "exponential",
+            lambda p, q: q.k * p,
+            (rate("k", signed=True),),
+            lambda t, q: q.p0 * np.exp(q.k * t),
+            "k p",
+        ),
+    )
+}
+OTHER_NAMES = {"logistic": "verhulst", "richards": "montroll", "vonbertalanffy": "bertalanffy"}
+
+
+def find_law(law: str | GrowthLaw) -> GrowthLaw:
+    if isinstance(law, GrowthLaw):
+        return law
+    name = re.sub(r"[-_ ]", "", law.lower())
+    name = OTHER_NAMES.get(name, name)
+    if name not in LAWS:
+        raise unknown_name("growth law", law, LAWS)
+    return LAWS[name]

@@ -1,0 +1,41 @@
+"""One subject's measurements."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tumor_model.errors import InputError
+
+MOST_POINTS = 20_000
+EXTREME = 1e40  # keeps squares, and the widest limits of a search, within floating point
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Series:
+    """Sizes at times, sorted by time. Replicates share a time."""
+
+    times: np.ndarray
+    sizes: np.ndarray
+    subject: str
+    group: str | None
+
+    def __init__(self, times: Any, sizes: Any, subject: str = "all", group: str | None = None) -> None:
+        try:
+            times, sizes = np.asarray(times, float), np.asarray(sizes, float)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"subject {subject!r}: times and sizes must be numbers ({error})") from error
+        if times.ndim != 1 or times.shape != sizes.shape:
+            raise InputError(f"subject {subject!r}: times and sizes must be two lists of one length")
+        if len(times) > MOST_POINTS:
+            raise InputError(f"subject {subject!r} has more than {MOST_POINTS:,} points, which is the limit")
+        magnitudes = np.abs([times, sizes])
+        if not (magnitudes < EXTREME).all() or (sizes < 0).any():
+            raise InputError(f"subject {subject!r}: numbers must be below {EXTREME:g}, and no size negative")
+        if any(0 < largest < 1 / EXTREME for largest in magnitudes.max(axis=1, initial=0)):
+            raise InputError(f"subject {subject!r}: all times or sizes are below {1 / EXTREME:g}")
+        order = np.lexsort((sizes, times))
+        vars(self).update(times=times[order], sizes=sizes[order], subject=subject, group=group)
+
+    def only(self, keep: np.ndarray) -> "Series":
+        return Series(self.times[keep], self.sizes[keep], self.subject, self.group)
