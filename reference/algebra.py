@@ -1,0 +1,66 @@
+"""PETSc matrices that act on NumPy arrays. Each array holds the entries that this rank owns."""
+
+import dolfinx.fem.petsc
+import numpy as np
+import ufl
+from petsc4py import PETSc
+
+
+class Operator:
+    def __init__(self, matrix: PETSc.Mat) -> None:
+        self.matrix = matrix
+        self._input, self._output = matrix.createVecs()
+
+    @classmethod
+    def assemble(cls, form: ufl.Form, row_scale: np.ndarray | None = None) -> "Operator":
+        matrix = dolfinx.fem.petsc.assemble_matrix(dolfinx.fem.form(form))
+        matrix.assemble()
+        operator = cls(matrix)
+        if row_scale is not None:
+            matrix.diagonalScale(L=operator._column(row_scale))
+        return operator
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        self._input.array[:] = values
+        self.matrix.mult(self._input, self._output)
+        return self._output.array_r.copy()
+
+    def without_zeros(self) -> "Operator":
+        """A copy that skips the entries that collocation leaves empty."""
+        starts, columns, values = self.matrix.getValuesCSR()
+        largest = np.repeat(np.maximum.reduceat(np.abs(values), starts[:-1]), np.diff(starts))
+        kept = np.abs(values) > 1e-14 * largest
+        starts = np.r_[0, np.cumsum(kept)][starts].astype(starts.dtype)
+        csr = (starts, columns[kept], values[kept])
+        return Operator(PETSc.Mat().createAIJ(self.matrix.getSizes(), csr=csr, comm=self.matrix.comm))
+
+    def _column(self, values: np.ndarray | float) -> PETSc.Vec:
+        self._output.array[:] = values
+        return self._output
+
+
+class Factorised(Operator):
+    """A square matrix with a sparse direct solver, which refactorises it after each change."""
+
+    def __init__(self, matrix: PETSc.Mat, symmetric: bool = False) -> None:
+        super().__init__(matrix)
+        self._solver = PETSc.PC().create(matrix.comm)
+        self._solver.setOperators(matrix)
+        self._solver.setType("cholesky" if symmetric else "lu")
+        self._solver.setFactorSolverType("mumps")
+
+    def set_sum(self, *terms: tuple[np.ndarray | float, Operator]) -> None:
+        """Become the sum of diag(weights) × operator. No term may reach outside this matrix's pattern."""
+        self.matrix.zeroEntries()
+        for weights, operator in terms:
+            term = operator.matrix.copy()
+            term.diagonalScale(L=self._column(weights))
+            self.matrix.axpy(1.0, term, PETSc.Mat.Structure.SUBSET_NONZERO_PATTERN)
+            term.destroy()
+
+    def add_diagonal(self, values: np.ndarray) -> None:
+        self.matrix.setDiagonal(self._column(values), PETSc.InsertMode.ADD_VALUES)
+
+    def solve(self, values: np.ndarray) -> np.ndarray:
+        self._solver.apply(self._column(values), self._input)
+        return self._input.array_r.copy()

@@ -1,0 +1,31 @@
+"""The error of a solution, judged from one with a lower degree and longer steps."""
+
+import numpy as np
+
+from reference.fixed import Discretisation
+from tumor_model import Solution
+from tumor_model.norms import ErrorGrid, yardstick
+
+# The gap is about the coarse solution's error, and one more degree leaves a tenth to a half of that.
+SHARE_OF_GAP = 0.5
+ROUNDING = 1e-12
+
+
+def estimate_errors(coarse: Solution, fine: Solution) -> tuple[dict[str, float], dict[str, float]]:
+    """The fine solution's relative L2 error in each field, and how far each species falls below zero."""
+    grid = ErrorGrid.over(fine.case, min(coarse.time_reached, fine.time_reached))
+    samples = grid.sample(fine)
+    gaps = grid.relative_errors(grid.sample(coarse), samples)
+    return {field: SHARE_OF_GAP * gap + ROUNDING for field, gap in gaps.items()}, grid.negativity(samples)
+
+
+def missed_at_start(discretisation: Discretisation) -> dict[str, float]:
+    """The share of each initial total that the nodes miss. Two meshes can both overlook a narrow peak."""
+    case, system = discretisation.case, discretisation.system
+    x, y, weights = case.domain.quadrature(rings=400, angles=256)
+    seen = system.species(system.space.mean(system.initial_state))
+    return {
+        name: abs(seen[name] * case.scales[name] - weights @ exact)
+        / yardstick(case, name, float(np.sqrt(weights @ exact**2)))
+        for name, exact in case.initial(x, y).items()
+    }
