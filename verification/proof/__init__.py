@@ -1,0 +1,1 @@
+"""The evidence that the reference is right: manufactured solutions, closed forms and refinement studies."""
