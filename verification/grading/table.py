@@ -1,0 +1,163 @@
+"""Predictions given as rows of x, y, t and values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+from tumor_model import Case, InputError, Solution
+from tumor_model.norms import components, yardstick
+from tumor_model.representations import Arrays
+from verification.comparison import on_part, reference_doubts, reference_notes, whole_sizes
+from verification.diagnoses import Snapshots, diagnose
+from verification.grading.coverage import coverage
+from verification.grading.function import as_solution, real_array
+from verification.grading.rigid_motion import remove_rigid_motion
+from verification.grading.weights import row_weights
+from verification.measurement import FieldError, Rows, history, length, measure
+from verification.points import COORDINATES, coordinates, find_columns, values_at
+from verification.slips import coordinate_slips, field_slips
+from verification.tables import Sheet, listed, read_table, tidy
+from verification.verdict import Comparison
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False)
+class PredictionTable:
+    x: np.ndarray
+    y: np.ndarray
+    t: np.ndarray
+    values: Arrays
+    notes: list[str]
+
+
+def read_predictions(source: str | Path | Mapping | pd.DataFrame, case: Case, end: float) -> PredictionTable:
+    sheet = read_table(source) if isinstance(source, str | Path) else _in_memory(source)
+    x, y, t = coordinates(sheet, case, end)
+    found = find_columns(sheet, case.model.units | COORDINATES)
+    values = {name: sheet.numbers(found[name]) for name in case.fields if name in found}
+    if not values:
+        raise InputError(
+            f"{sheet.source} has none of the fields {', '.join(case.fields)}. "
+            f"Its columns: {listed(sheet.names)}"
+        )
+    others = [name for name in sheet.names if name not in found.values()]
+    return PredictionTable(
+        x, y, t, values, [f"Ignored, as they are not fields: {listed(others)}."] * bool(others)
+    )
+
+
+def _in_memory(source: Mapping | pd.DataFrame) -> Sheet:
+    if isinstance(source, Mapping):
+        arrays = {name: real_array(name, values) for name, values in source.items()}
+        if len({array.shape for array in arrays.values() if array.ndim}) > 1:
+            shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
+            raise InputError(f"the arrays must have one shape, but they are {shapes}")
+        columns = np.broadcast_arrays(*arrays.values())
+        source = pd.DataFrame({name: column.ravel() for name, column in zip(arrays, columns, strict=True)})
+    if not isinstance(source, pd.DataFrame) or source.empty:
+        raise InputError("predictions must be a function, or a file, DataFrame or dict of arrays with rows")
+    if any(dtype.kind == "c" for dtype in source.dtypes):
+        raise InputError("the table holds complex numbers")
+    cells = source.rename(columns=lambda name: tidy(str(name))).set_axis(pd.RangeIndex(1, len(source) + 1))
+    return Sheet("the table", cells, marks=frozenset("."), row_word="row")
+
+
+def _weighted_rows(table: PredictionTable, reference: Solution) -> Rows:
+    """One row for each distinct point. The worst of its values counts, so repeats dilute nothing."""
+    case, columns = reference.case, list(table.values)
+    order = np.lexsort((table.x, table.y, table.t))
+    points = np.array([table.x, table.y, table.t])[:, order]
+    is_new = np.r_[True, np.diff(points).any(axis=0)]
+    starts = np.flatnonzero(is_new)
+    x, y, t = points[:, starts]
+    true, given = values_at(reference, x, y, t, columns), {}
+    for name in columns:
+        low, high = (
+            extreme.reduceat(table.values[name][order], starts) for extreme in (np.minimum, np.maximum)
+        )
+        given[name] = np.where(true[name] - low > high - true[name], low, high)
+    unit_x, unit_y, unit_t = x / case.domain.radius, y / case.domain.radius, t / case.duration
+    weights = row_weights(unit_x, unit_y, unit_t)
+    gap = {name: given[name] - true[name] for name in columns}
+    return Rows(x, y, t, weights, given, true, remove_rigid_motion(unit_x, unit_y, unit_t, weights, gap))
+
+
+@np.errstate(invalid="ignore", over="ignore")  # a table may hold NaN or anything else
+def grade_table(table: PredictionTable, reference: Solution, tolerance: float) -> Comparison:
+    case, columns = reference.case, list(table.values)
+    rows = _weighted_rows(table, reference)
+    covered = coverage(rows.x / case.domain.radius, rows.y / case.domain.radius, rows.t / case.duration)
+    errors, doubts, notes = measure(rows, reference), reference_doubts(reference, columns), list(table.notes)
+    if covered.enough:
+        doubts += _inflated_sizes(rows, errors, reference, tolerance)
+    else:
+        errors = on_part(errors, rows, reference)
+        doubts.append(covered.complaint)
+        notes += coordinate_slips(case, rows.x, rows.y, rows.t)
+    if repeats := table.t.size - rows.t.size:
+        notes.append(f"{repeats:,} rows repeat the point of another. At each point the worst value counts.")
+    return Comparison(
+        reference,
+        "prediction",
+        tolerance,
+        errors,
+        ungraded=tuple(name for name in case.fields if name not in columns),
+        doubts=tuple(doubts),
+        notes=(*notes, *reference_notes(reference), *field_slips(rows, case)),
+        diagnoses=diagnose(case, rows, Snapshots.fitted(case, rows)),
+        history=history(rows, case),
+        maps=partial(_maps, rows, case),
+        coverage={"rows": rows.t.size, **vars(covered)},
+    )
+
+
+def _inflated_sizes(
+    rows: Rows, errors: dict[str, FieldError], reference: Solution, tolerance: float
+) -> list[str]:
+    """A row on a brief peak can stand for many days. That inflates the field's size and shrinks its error."""
+    whole, doubts = whole_sizes(reference, list(rows.gap)), []
+    for field, columns in components(rows.gap).items():
+        error = errors[field]
+        inflation = (
+            yardstick(reference.case, columns[0], rows.rms(length(rows.reference, columns))) / whole[field]
+        )
+        corrected = error.relative_l2 * inflation + (error.reference_error or 0)
+        if error.verdict(tolerance) == "pass" and corrected > tolerance:
+            doubts.append(
+                f"The rows make {field} look {inflation:.3g} times its true size, and without that its error "
+                "is not within the tolerance: add rows, above all in the first days."
+            )
+    return doubts
+
+
+def _maps(rows: Rows, case: Case, field: str) -> "Figure":
+    from verification.figures import comparison_maps, map_times
+
+    levels = np.unique(rows.t)
+    times = np.unique([levels[np.abs(levels - time).argmin()] for time in map_times(levels[-1])])
+    nearby = {}
+    for time in times:
+        chosen = np.flatnonzero(rows.t == time)
+        if chosen.size < 12:  # scattered times: take the rows that are closest
+            chosen = np.argpartition(np.abs(rows.t - time), min(300, rows.t.size - 1))[:301]
+        nearby[time] = chosen, KDTree(np.c_[rows.x[chosen], rows.y[chosen]])
+
+    def nearest(values: Arrays, x: np.ndarray, y: np.ndarray, t: np.ndarray) -> Arrays:
+        row = np.full(t.size, -1)
+        for time, (chosen, tree) in nearby.items():
+            now = t == min(time, case.duration)
+            found = tree.query(np.c_[x[now], y[now]], distance_upper_bound=0.25 * case.domain.radius)[1]
+            row[now] = np.r_[chosen, -1][found]
+        return {name: np.where(row < 0, np.nan, column[row]) for name, column in values.items()}
+
+    aligned = {name: rows.reference[name] + gap for name, gap in rows.gap.items()}
+    given, true = (as_solution(partial(nearest, values), case) for values in (aligned, rows.reference))
+    return comparison_maps(given, true, field, times.tolist(), label="prediction", aligned=True)

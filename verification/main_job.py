@@ -1,0 +1,94 @@
+"""The main job: solve a case with the reference and the PINN, and compare the two."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+
+from tumor_model import BlowUp, Case, Solution, SolverError, load_case
+from tumor_model.cost import Progress, silent
+from tumor_model.norms import checked_tolerance
+from verification.comparison import DEFAULT_TOLERANCE, compare
+from verification.report_folder import check_folder, dated_folder, publish
+from verification.verdict import Comparison
+
+REFERENCE_RUN, PINN_RUN, CHECKPOINT = "reference.run", "pinn.run", "unfinished.run"
+
+
+def accuracies(threshold: float) -> tuple[float, float]:
+    """What to ask of the reference and of the PINN, so that a right PINN passes clearly.
+
+    That is a hundredth and a tenth of the threshold. Past the solvers' defaults, where each digit
+    is dear, it narrows to a tenth and a half.
+    """
+    fem = np.clip(np.clip(1e-5, threshold / 100, threshold / 10), 1e-7, 1e-4)
+    pinn = np.clip(np.clip(1e-4, threshold / 10, threshold / 2), 1e-6, 1e-3)
+    return float(f"{fem:.3g}"), float(f"{pinn:.3g}")
+
+
+def solve_reference(case: Case, threshold: float, progress: Progress = silent) -> Solution:
+    import reference
+
+    return _best_effort(lambda: reference.solve(case, tolerance=accuracies(threshold)[0], progress=progress))
+
+
+def _best_effort(solve: Callable[[], Solution]) -> Solution:
+    """A solver that reached the last day but missed its own goal still left something to measure."""
+    try:
+        return solve()
+    except SolverError as error:
+        run = error.partial
+        if isinstance(error, BlowUp) or run is None or run.time_reached < run.case.duration:
+            raise
+        return run
+
+
+def verify(
+    case: Case | str | Path | None = None,
+    *,
+    out: str | Path | None = None,
+    tolerance: float = DEFAULT_TOLERANCE,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Comparison:
+    """Solve `case` both ways and compare. The folder `out` gets the report and both run files."""
+    import pinn
+
+    checked_tolerance(tolerance)
+    case = case if isinstance(case, Case) else load_case(case)
+    folder = None if out is None else Path(out)
+    if folder:
+        check_folder(folder)
+    runs: dict[str, Solution] = {}
+    try:
+        runs[REFERENCE_RUN] = solve_reference(case, tolerance, progress)
+        runs[PINN_RUN] = _best_effort(
+            lambda: pinn.solve(
+                case,
+                tolerance=accuracies(tolerance)[1],
+                seed=seed,
+                progress=progress,
+                checkpoint=folder and folder / CHECKPOINT,
+            )
+        )
+    except SolverError as error:
+        if error.partial:
+            runs[PINN_RUN if runs else REFERENCE_RUN] = error.partial
+        if folder and runs:
+            kept = dated_folder(folder / "failed", datetime.now())
+            for name, run in runs.items():
+                run.save(kept / name)
+            progress(f"What was computed is kept in {kept}", 1.0)
+        raise
+    progress("Comparing", 0.0)
+    result = compare(runs[PINN_RUN], runs[REFERENCE_RUN], tolerance)
+    if runs[PINN_RUN].status != "finished":
+        note = "The PINN missed the accuracy that it aimed for. The verdict rests on its measured error."
+        result = replace(result, notes=(note, *result.notes))
+    if folder:
+        progress("Writing the report", 0.0)
+        result = publish(result, folder, runs)
+        (folder / CHECKPOINT).unlink(missing_ok=True)
+    return result

@@ -1,0 +1,92 @@
+"""Tables of points x, y, t, with or without the values of fields."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from tumor_model import Case, InputError, Solution
+from tumor_model.domain import ROUNDING
+from tumor_model.representations import Arrays
+from verification.slips import coordinate_slips
+from verification.tables import Sheet, listed, read_table, tidy
+
+COORDINATES = {"x": "m", "y": "m", "t": "day"}
+MOST_ROWS = 10_000_000
+NO_UNIT = ("", "-", "1")
+
+
+def _plain_unit(unit: str) -> str:
+    plain = re.sub(r"[\s^]", "", tidy(unit).casefold())
+    return "" if plain in NO_UNIT else {"d": "day", "days": "day"}.get(plain, plain)
+
+
+def find_columns(sheet: Sheet, units: Mapping[str, str]) -> dict[str, str]:
+    """The heading of each column that is there. Case may differ, and a unit may follow in brackets."""
+    found: dict[str, str] = {}
+    for heading in sheet.names:
+        match = re.fullmatch(r"(.*?)\s*[(\[](.*)[)\]]", heading)
+        stem, unit = match.groups() if match else (heading, None)
+        names = [stem] if stem in units else [name for name in units if name.casefold() == stem.casefold()]
+        if len(names) != 1:
+            continue
+        if (name := names[0]) in found:
+            raise InputError(
+                f"{sheet.source}: the columns {found[name]!r} and {heading!r} both read as {name}. "
+                f"Keep one; the names in use are {', '.join(units)}"
+            )
+        if unit is not None and _plain_unit(unit) != _plain_unit(units[name]):
+            raise InputError(f"{sheet.source}: convert {heading!r} to {units[name] or 'a plain number'}")
+        found[name] = heading
+    return found
+
+
+def coordinates(sheet: Sheet, case: Case, end: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The table's x, y and t, which must lie in the disk and between days 0 and `end`."""
+    if len(sheet) > MOST_ROWS:
+        raise InputError(f"{sheet.source} has {len(sheet):,} rows, and the limit is {MOST_ROWS:,}")
+    found = find_columns(sheet, case.model.units | COORDINATES)
+    if missing := [name for name in COORDINATES if name not in found]:
+        has = f"Its columns: {listed(sheet.names)}" if sheet.has_header else "It needs a header: x,y,t,…"
+        raise InputError(f"{sheet.source} has no column {', '.join(missing)}. {has}")
+    x, y, t = (sheet.numbers(found[name], required=True) for name in COORDINATES)
+    for outside, place in (
+        (~case.domain.contains(x, y), f"the disk of radius {case.domain.radius:g} m"),
+        ((t < 0) | (t > end * (1 + ROUNDING)), f"the time span, days 0 to {end:g}"),
+    ):
+        if outside.any():
+            row = int(outside.argmax())
+            fault = (
+                f"{sheet.where(row)}: (x, y, t) = ({x[row]:.8g}, {y[row]:.8g}, {t[row]:.8g}) lies outside "
+                f"{place} ({outside.sum():,} of {x.size:,} rows do)."
+            )
+            raise InputError(" ".join([fault, *coordinate_slips(case, x, y, t)]))
+    return x, y, t
+
+
+def values_at(run: Solution, x: np.ndarray, y: np.ndarray, t: np.ndarray, columns: list[str]) -> Arrays:
+    """`run.evaluate`, taking the much quicker grid route when the rows repeat their points and times."""
+    places, place = np.unique(x + 1j * y, return_inverse=True)
+    times, level = np.unique(t, return_inverse=True)
+    if places.size * times.size > 4 * t.size:
+        return run.evaluate(x, y, t, columns)
+    grid = run.evaluate_grid(places.real, places.imag, times, columns)
+    return {name: values[level, place] for name, values in grid.items()}
+
+
+def sample_points(run: Solution, points: str | Path) -> Arrays:
+    """The columns x, y, t and every field, in the order of the rows of the table `points`."""
+    x, y, t = coordinates(read_table(points), run.case, run.time_reached)
+    return {"x": x, "y": y, "t": t} | values_at(run, x, y, t, list(run.fields))
+
+
+def spread_points(case: Case, count: int = 400, times: int = 60) -> Arrays:
+    """Even points at each of `times` days, of which a third resolve the fast start."""
+    if count * times > MOST_ROWS:
+        raise InputError(f"{count * times:,} rows exceed the limit of {MOST_ROWS:,}")
+    early = min(times // 3, max(times - 21, 0))
+    even = np.linspace(0, case.duration, times - early)
+    days = np.sort(np.r_[even, even[1] * np.geomspace(1e-3, 1, early + 1)[:-1]])
+    x, y = case.domain.sunflower(count)
+    return {"x": np.tile(x, times), "y": np.tile(y, times), "t": np.repeat(days, count)}

@@ -1,0 +1,47 @@
+"""A folder whose top level holds the latest report, with each earlier one kept below it."""
+
+import tempfile
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from tumor_model import InputError, Solution
+from tumor_model.files import check_writable
+from verification.verdict import Comparison
+
+REPORT_FILES = ("report.html", "report.json")
+
+
+def check_folder(folder: Path) -> None:
+    check_writable(folder / REPORT_FILES[0])
+    if (folder / "earlier").is_file():
+        raise InputError(f"cannot keep earlier reports in {folder / 'earlier'}: it is a file")
+
+
+def dated_folder(parent: Path, moment: datetime) -> Path:
+    """A new folder in `parent`, whose name sorts by date."""
+    parent.mkdir(parents=True, exist_ok=True)
+    folder = Path(tempfile.mkdtemp(dir=parent, prefix=f"{moment:%Y-%m-%d_%H-%M-%S}_"))
+    folder.chmod(parent.stat().st_mode)
+    return folder
+
+
+def publish(result: Comparison, folder: Path, runs: Mapping[str, Solution] | None = None) -> Comparison:
+    """Write the report and these run files. Nothing in `folder` moves until all of them are complete."""
+    from verification.verdict_report import write_comparison_report
+
+    check_folder(folder)
+    result, runs = replace(result, report=folder / REPORT_FILES[0]), runs or {}
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as scratch:
+        for name, run in runs.items():
+            run.save(Path(scratch, name))
+        write_comparison_report(result, Path(scratch, REPORT_FILES[0]))
+        names = [*REPORT_FILES, *runs]
+        if old := [folder / name for name in names if (folder / name).exists()]:
+            archive = dated_folder(folder / "earlier", datetime.fromtimestamp(old[0].stat().st_mtime))
+            for path in old:
+                path.rename(archive / path.name)
+        for name in reversed(names):
+            Path(scratch, name).rename(folder / name)
+    return result
