@@ -41,6 +41,7 @@ class Sheet:
     has_header: bool = True  # without one, the names are "column 1", "column 2", ...
     marks: frozenset[str] = frozenset()  # the decimal marks that the file uses
     row_word: str = "line"
+    header_line: int = 0
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -322,9 +323,8 @@ def _named(path: Path, cells: pd.DataFrame, notes: list[str], marks: frozenset[s
     sample = pd.Series(cells.iloc[: 1 + 20_000 // len(names)].to_numpy().ravel(), dtype="str")
     marks |= numerals.decimal_marks(sample)
     notes += ["decimal commas"] * ("," in marks) + ["no header"] * (not has_header)
-    return Sheet(
-        str(path), cells.iloc[int(has_header) :].set_axis(names, axis=1), tuple(notes), has_header, marks
-    )
+    body = cells.iloc[int(has_header) :].set_axis(names, axis=1)
+    return Sheet(str(path), body, tuple(notes), has_header, marks, header_line=int(cells.index[0]))
 
 
 def check_table_path(path: str | Path) -> None:

@@ -1,11 +1,12 @@
 """The built-in growth laws. Their closed forms stay accurate where one law turns into another."""
 
 import re
+import runpy
 
 import numpy as np
 
 from tumor_model.arithmetic import State
-from tumor_model.errors import unknown_name
+from tumor_model.errors import InputError, unknown_name
 from tumor_model.growth.law import GrowthLaw, GrowthParameter, initial_size
 
 rate, size = GrowthParameter.rate, GrowthParameter.size
@@ -87,3 +88,17 @@ def find_law(law: str | GrowthLaw) -> GrowthLaw:
     if name not in LAWS:
         raise unknown_name("growth law", law, LAWS)
     return LAWS[name]
+
+
+def load_law(name: str) -> GrowthLaw:
+    """A built-in law by name, or a user's from "FILE.py:NAME". The second executes the file."""
+    path, colon, variable = name.rpartition(":")
+    if not colon:
+        return find_law(name)
+    try:
+        law = runpy.run_path(path).get(variable)
+    except Exception as error:
+        raise InputError(f"{path} failed to run: {type(error).__name__}: {error}") from error
+    if not isinstance(law, GrowthLaw):
+        raise InputError(f"{path} defines no GrowthLaw called {variable!r}")
+    return law

@@ -1,0 +1,40 @@
+"""A growth file's measurements, and what a user may say about its layout."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tumor_model.growth import Series
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Whatever is left as None is worked out from the file. `subject="none"` pools all rows."""
+
+    time: str | None = None
+    value: str | None = None
+    subject: str | None = None
+    group: str | None = None
+    length: str | None = None
+    width: str | None = None
+    shape: Literal["long", "rows", "columns"] | None = None  # the last two: one for each animal
+    dates: Literal["day-first", "month-first"] | None = None
+    sheet: str | None = None
+    only: Mapping[str, str] = field(default_factory=dict)  # keep the rows with these cells
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    line: int | None
+    subject: str | None
+    reason: str
+
+
+@dataclass(frozen=True)
+class Dataset:
+    source: str
+    subjects: Sequence[Series]
+    notes: Sequence[str] = ()  # how it was read
+    left_out: Sequence[LeftOut] = ()
+    time_label: str = "time"
+    size_label: str = "size"
