@@ -58,6 +58,11 @@ def _read_case_file(path: Path) -> dict[str, Any]:
 
 def load_model(specification: str) -> Model:
     """Run FILE.py and return its Model called NAME, given "FILE.py:NAME". This executes the file."""
+    return load_defined(specification, Model)
+
+
+def load_defined[T](specification: str, kind: type[T]) -> T:
+    """Like `load_model`, for an object of any `kind`."""
     path, _, name = specification.rpartition(":")
     if not Path(path).is_file():
         raise InputError(f"--model takes FILE.py:NAME with an existing file, not {specification!r}")
@@ -67,7 +72,7 @@ def load_model(specification: str) -> Model:
         raise
     except Exception as error:
         raise InputError(f"{path} failed to run: {type(error).__name__}: {error}") from error
-    models = {key: value for key, value in defined.items() if isinstance(value, Model)}
-    if name not in models:
-        raise unknown_name(f"Model in {path}", name, models)
-    return models[name]
+    found = {key: value for key, value in defined.items() if isinstance(value, kind)}
+    if name not in found:
+        raise unknown_name(f"{kind.__name__} in {path}", name, found)
+    return found[name]

@@ -20,18 +20,23 @@ NO_STRAIN = (0.0, 0.0, 0.0)
 class ScaledProblem:
     """A case on the unit disk.
 
-    `parameters` replaces values by run-time objects, such as tensors or `fem.Constant`s, in the
-    equations. The scales, the initial state and the forcing stay those of the case.
+    `parameters` and `scales` replace the case's numbers in the equations by run-time objects, such as
+    tensors or `fem.Constant`s. The initial state and the forcing need numbers.
     """
 
-    def __init__(self, case: Case, parameters: Mapping[str, Value] | None = None) -> None:
+    def __init__(
+        self,
+        case: Case,
+        parameters: Mapping[str, Value] | None = None,
+        scales: Mapping[str, Value] | None = None,
+    ) -> None:
         self.case = case
         self.species = case.model.species
         self.q = Named(**{**case.parameters, **(parameters or {})})
         self._mechanics = case.model.mechanics
-        self._length = case.domain.radius
-        self._scales = case.scales
-        self._modulus = case.scales["p"] / PRESSURE_OVER_MODULUS
+        self._scales = dict(scales or case.scales)
+        self._length = self._scales["ux"]
+        self._modulus = self._scales["p"] / PRESSURE_OVER_MODULUS
 
     def reaction(self, species: Species, values: Mapping[str, Value], x: Value, y: Value, t: Value) -> Value:
         physical = {s.name: values[s.name] * self._scales[s.name] for s in self.species}

@@ -1,0 +1,157 @@
+"""One round of training: a network of fixed size, window after window, with lengths chosen on the way."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from pinn.architecture import COLLOCATION_TIMES, RADII, Residuals
+from pinn.network import Network, Start
+from pinn.poroelasticity import cartesian
+from pinn.window import Window, rms
+from tumor_model.representations import Arrays
+from tumor_model.representations.separable import Output, SeparableFields
+
+FIRST_WINDOW, SHORTEST_WINDOW = 4e-6, 1e-11  # of the time span
+LONGEST_WINDOW = 0.1  # so that a dose is not stepped over unseen
+MOST_WINDOWS = 600
+HOPELESS = 0.02  # a window with this error in space is not worth building on
+COMFORTABLE_SWEEPS = 14
+
+
+class Stalled(Exception):
+    """No window, however short, is accurate enough."""
+
+
+class TooCoarse(Exception):
+    def __init__(self, residuals: Residuals) -> None:
+        self.residuals = residuals
+
+
+@dataclass(frozen=True, eq=False)
+class Round:
+    """The windows trained so far. It never changes, so an interrupt cannot leave it half updated."""
+
+    network: Network
+    start: Start
+    length: float  # of the next window
+    exact_start: Arrays  # the species at unseen points, before the next window fits them
+    edges: tuple[float, ...] = (0.0,)
+    outputs: tuple[dict[str, Output], ...] = ()
+    squared_errors: Arrays = field(default_factory=dict)  # integrals over the fraction of the time span
+    squared_pressure: float = 0.0  # likewise
+    crowding: float = 0.0  # its largest value in the last window
+    blow_up_day: float = np.inf
+
+    @classmethod
+    def begin(cls, network: Network) -> "Round":
+        problem, unseen = network.problem, network.space.unseen
+        length = FIRST_WINDOW * problem.case.duration
+        return cls(network, Start.initial(network), length, problem.initial(unseen.x, unseen.y))
+
+    @property
+    def done(self) -> float:
+        return self.edges[-1] / self.network.problem.case.duration
+
+    @property
+    def ended(self) -> bool:
+        return self.done == 1 or self.blow_up_day < np.inf
+
+    def advanced(self) -> "Round":
+        """This round with one more window."""
+        problem, space = self.network.problem, self.network.space
+        duration = problem.case.duration
+        if len(self.edges) > MOST_WINDOWS:
+            raise Stalled(f"it needs more than {MOST_WINDOWS} time windows")
+        window, next_length = self._accurate_window()
+        sizes, share = window.sizes(), window.length / duration
+        errors = window.space_errors(self.exact_start)
+        latest = _residuals([errors[name] / sizes[name] ** 2 for name in errors])
+        # The first moments may be rough: layers there are thinner than any feature, and weigh little.
+        if latest.overall * min(1, np.sqrt(1e2 * (self.done + share))) > HOPELESS:
+            raise TooCoarse(latest)
+        sizes["p"] = 1  # its size over the whole span is known only at the end
+        state = window.state(space.training, slice(None))
+        crowding = np.max(problem.crowding(state) + 0 * next(iter(state.values())), axis=(0, 2))
+        crossing = self.start.time + np.interp(1, np.maximum.accumulate(crowding), window.elapsed)
+        end = window.end()
+        return replace(
+            self,
+            start=end,
+            length=next_length,
+            exact_start=window.state(space.unseen),
+            edges=(*self.edges, duration if end.time > duration * (1 - 1e-13) else end.time),
+            outputs=(*self.outputs, _outputs(window)),
+            squared_errors={
+                name: self.squared_errors.get(name, 0) + share * error / sizes[name] ** 2
+                for name, error in errors.items()
+            },
+            squared_pressure=self.squared_pressure + share * rms(window.weights["p"]) ** 2,
+            crowding=float(crowding.max()),
+            blow_up_day=float(crossing) if crowding.max() >= 1 else np.inf,
+        )
+
+    def residuals(self) -> Residuals:
+        sizes = {"p": self._usual_pressure**2}
+        return _residuals([error / sizes.get(name, self.done) for name, error in self.squared_errors.items()])
+
+    def fields(self) -> SeparableFields:
+        outputs = {
+            name: Output(*map(np.array, zip(*(window[name] for window in self.outputs), strict=True)))
+            for name in self.outputs[0]
+        }
+        layers = self.network.space.layer, self.network.envelope, self.network.clock.layer
+        return SeparableFields(*layers, np.array(self.edges), outputs)
+
+    @property
+    def _usual_pressure(self) -> float:
+        """The pressure's size so far, over the whole span; at least what rounding in the swelling causes."""
+        problem = self.network.problem
+        noise = 1e-4 * abs(problem.drained_uptake) / (problem.mobility * problem.case.duration)
+        return max(np.sqrt(self.squared_pressure), noise, 1e-30)
+
+    def _accurate_window(self) -> tuple[Window, float]:
+        """A window whose error between its training times is small enough, and the length to try next."""
+        duration, accuracy = self.network.problem.case.duration, self.network.architecture.accuracy
+        left = duration - self.start.time
+        length = min(self.length, LONGEST_WINDOW * duration)
+        while length > SHORTEST_WINDOW * duration:
+            length = left / np.ceil(left / length - 1e-9)
+            window = Window(self.network, self.start, length, self._usual_pressure)
+            # Errors between the nodes do not carry on, so a brief window may have larger ones.
+            allowed = accuracy * np.clip(np.sqrt(1e-2 * duration / length), 1, 1e3)
+            with np.errstate(all="ignore"):
+                excess = window.time_error() / allowed if window.train() else np.nan
+            factor = 0.87 * (excess + 1e-30) ** (-1 / COLLOCATION_TIMES) if np.isfinite(excess) else 0.4
+            import os
+
+            if os.environ.get("DBG"):
+                print(
+                    "%.4g %.3g" % (self.start.time, length),
+                    window.sweeps,
+                    "%.2g" % excess,
+                    "%.2f" % self.crowding,
+                    flush=True,
+                )
+            if excess <= 1:
+                return window, length * min(factor, 4.0, max(1, COMFORTABLE_SWEEPS / window.sweeps))
+            length *= np.clip(factor, 0.2, 0.7)
+        raise Stalled("the solution changes too abruptly for any time window")
+
+
+def _outputs(window: Window) -> dict[str, Output]:
+    network, start = window.network, window.start
+    weights = dict(window.weights)
+    weights["ux"], weights["uy"] = cartesian(weights.pop("u"))
+    return {
+        name: Output(
+            network.clock.raw_weights(network.space.raw_weights(value)),
+            start.levels.get(name, np.zeros(network.envelope.width)),
+            start.growths.get(name, np.zeros(())),
+        )
+        for name, value in weights.items()
+    }
+
+
+def _residuals(squares_by_field: list[np.ndarray]) -> Residuals:
+    worst = np.sqrt(np.max(squares_by_field, axis=0))
+    return Residuals(worst[: RADII.size], float(worst[-1]))
