@@ -1,19 +1,25 @@
 """A folder whose top level holds the latest report, with each earlier one kept below it."""
 
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tumor_model import InputError, Solution
 from tumor_model.files import check_writable
-from verification.verdict import Comparison
+
+if TYPE_CHECKING:
+    from verification.verdict import Comparison
 
 REPORT_FILES = ("report.html", "report.json")
 
 
 def check_folder(folder: Path) -> None:
+    if folder.is_file():
+        raise InputError(f"cannot write a report in {folder}: it is a file, not a folder")
     check_writable(folder / REPORT_FILES[0])
     if (folder / "earlier").is_file():
         raise InputError(f"cannot keep earlier reports in {folder / 'earlier'}: it is a file")
@@ -27,21 +33,27 @@ def dated_folder(parent: Path, moment: datetime) -> Path:
     return folder
 
 
-def publish(result: Comparison, folder: Path, runs: Mapping[str, Solution] | None = None) -> Comparison:
-    """Write the report and these run files. Nothing in `folder` moves until all of them are complete."""
-    from verification.verdict_report import write_comparison_report
-
+@contextmanager
+def replacing(folder: Path, names: Sequence[str]) -> Iterator[Path]:
+    """A scratch folder to write `names` in. Only once all are complete do the old ones move to earlier/."""
     check_folder(folder)
-    result, runs = replace(result, report=folder / REPORT_FILES[0]), runs or {}
     with tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as scratch:
-        for name, run in runs.items():
-            run.save(Path(scratch, name))
-        write_comparison_report(result, Path(scratch, REPORT_FILES[0]))
-        names = [*REPORT_FILES, *runs]
+        yield Path(scratch)
         if old := [folder / name for name in names if (folder / name).exists()]:
             archive = dated_folder(folder / "earlier", datetime.fromtimestamp(old[0].stat().st_mtime))
             for path in old:
                 path.rename(archive / path.name)
         for name in reversed(names):
             Path(scratch, name).rename(folder / name)
+
+
+def publish(result: "Comparison", folder: Path, runs: Mapping[str, Solution]) -> "Comparison":
+    """Write the report and these run files."""
+    from verification.verdict_report import write_comparison_report
+
+    result = replace(result, report=folder / REPORT_FILES[0])
+    with replacing(folder, [*REPORT_FILES, *runs]) as scratch:
+        for name, run in runs.items():
+            run.save(scratch / name)
+        write_comparison_report(result, scratch / REPORT_FILES[0])
     return result

@@ -51,7 +51,7 @@ def _errors(result: Comparison) -> Section:
         "Max error is the largest at any one point, as a fraction of the field's peak: "
         "over all times, and from day 1 on. Rigid motion is removed from the difference in u."
     )
-    parts = list(result.findings)
+    parts = list(result.notes)
     if result.coverage:
         parts.append(
             f"The table has {result.coverage['rows']:,} distinct points. "

@@ -105,5 +105,6 @@ def _reading(
         imbalance = budget.imbalance(times, every)
         sizes[name] = float(np.abs(imbalance).max())
         in_space = np.abs(rough[name].imbalance(times, every) - imbalance).max()
-        noise[name] = float(in_space + np.abs(budget.imbalance(times, alternate) - imbalance[::2]).max())
+        in_time = np.abs(budget.imbalance(times, alternate) - imbalance[::2]).max() / 3  # at second order
+        noise[name] = float(in_space + in_time)
     return Reading(meaning, sizes, threshold=0.02, noise=noise)

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
+
 CLEAR_BELOW = 0.05  # noisier data can show a gross fault, but cannot rule one out
 
 
@@ -18,6 +20,7 @@ class Reading:
     sizes: Mapping[str, float]
     threshold: float = 0.01
     noise: Mapping[str, float] = field(default_factory=dict)  # how much of each may come from sparse data
+    sized: bool = True  # false where a fault is only there or not
 
 
 @dataclass(frozen=True)
@@ -32,10 +35,12 @@ def judge(name: str, reading: Reading) -> Diagnosis:
     noise = {key: 3 * reading.noise.get(key, 0.0) for key in reading.sizes}
     found = {key: size for key, size in reading.sizes.items() if size > reading.threshold + noise[key]}
     if found:
-        listed = ", ".join(f"{key} {100 * size:.3g}%" for key, size in found.items())
+        listed = ", ".join(
+            f"{key} {100 * size:.3g}%" if reading.sized else key for key, size in found.items()
+        )
         return Diagnosis(name, "found", f"{reading.meaning}: {listed}.", found)
     clear = {key: size for key, size in reading.sizes.items() if size + noise[key] < CLEAR_BELOW}
     if not clear:
         return Diagnosis(name, "not checked", "The fields that it needs are absent, or the data too sparse.")
-    largest = f"at most {100 * max(clear.values()):.2g}%" if any(clear.values()) else "none"
+    largest = f"under {np.ceil(1e4 * max(clear.values())) / 100:g}%" if any(clear.values()) else "none"
     return Diagnosis(name, "clear", f"{reading.meaning}: {largest} in {', '.join(clear)}.")

@@ -54,4 +54,4 @@ def collapse(case: Case, rows: Rows) -> Reading:
         if np.isfinite(peak):
             label = f"{name} (to zero)" if zero else f"{name} (to a constant)" if constant else name
             sizes[label if real else name] = float(real and (zero or constant))
-    return Reading("Collapse after the first tenth of the time span", sizes)
+    return Reading("Fields that go flat after the first tenth of the time span", sizes, sized=False)

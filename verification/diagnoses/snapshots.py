@@ -1,7 +1,8 @@
 """Predictions that can be read anywhere in the disk, at a list of times."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -11,8 +12,8 @@ from tumor_model import Case, Solution
 from tumor_model.representations import Arrays
 from verification.measurement import Rows
 
-DEGREE, ROUGH_DEGREE, DRIFT_DEGREE = 10, 8, 4
-FEWEST_ROWS, MOST_ROWS, MOST_SLICES = 150, 600, 80
+DEGREE, SPARSE_DEGREE, DRIFT_DEGREE = 14, 10, 4
+FEWEST_ROWS, MOST_ROWS, MOST_SLICES = 150, 600, 64
 
 Reader = Callable[[np.ndarray, np.ndarray], Arrays]  # to arrays of shape (times, points)
 
@@ -36,28 +37,33 @@ class Snapshots:
     def fitted(cls, case: Case, rows: Rows) -> Self:
         """Polynomials through a table's rows, one for each slice of time that covers the disk."""
         radius, columns = case.domain.radius, list(rows.candidate)
-        times, fits = [], []
+        times: list[float] = []
+        fine: list[np.ndarray] = []
+        rough: list[np.ndarray] = []
         for chosen in _slices(rows.t):
             x, y, t = rows.x[chosen] / radius, rows.y[chosen] / radius, rows.t[chosen]
-            values = np.nan_to_num([rows.candidate[name][chosen] for name in columns], nan=np.inf).T
+            values = np.array([rows.candidate[name][chosen] for name in columns]).T
             basis = _basis(x, y, DEGREE)
-            if np.linalg.cond(basis) < 1e6:  # otherwise the rows leave part of the disk free
-                lag = (t - np.median(t))[:, None] / (np.ptp(t) or 1)
-                drift = lag * _basis(x, y, DRIFT_DEGREE)
-                counts = basis.shape[1], _basis(x[:1], y[:1], ROUGH_DEGREE).shape[1]
-                fits.append([(np.linalg.pinv(np.c_[basis[:, :n], drift]) @ values)[:n] for n in counts])
-                times.append(np.median(t))
+            drift = (t - np.median(t))[:, None] / (np.ptp(t) or 1) * basis[:, : _terms(DRIFT_DEGREE)]
+            degree = DEGREE if np.unique(x + 1j * y).size >= 3 * _terms(DEGREE) else SPARSE_DEGREE
+            if np.linalg.cond(basis[:, : _terms(degree)]) > 1e7:  # the rows leave part of the disk free
+                continue
+            for fits, count in ((fine, _terms(degree)), (rough, _terms(degree - 2))):
+                fits.append(np.zeros((_terms(DEGREE), len(columns))))
+                fits[-1][:count] = (np.linalg.pinv(np.c_[basis[:, :count], drift]) @ values)[:count]
+            times.append(np.median(t))
 
-        def reader(which: int, degree: int) -> Reader:
-            def read(x: np.ndarray, y: np.ndarray) -> Arrays:
-                values = _basis(x / radius, y / radius, degree) @ np.array([fit[which] for fit in fits])
-                return dict(zip(columns, np.moveaxis(values, -1, 0), strict=True))
+        def read(fits: np.ndarray, x: np.ndarray, y: np.ndarray) -> Arrays:
+            values = _basis(x / radius, y / radius, DEGREE) @ fits
+            return dict(zip(columns, np.moveaxis(values, -1, 0), strict=True))
 
-            return read
-
+        readers = partial(read, np.array(fine)), partial(read, np.array(rough))
         # The first days pass too quickly for evenly spaced times, so balances start after them.
-        found = cls(columns, np.array(times), reader(0, DEGREE), reader(1, ROUGH_DEGREE), first=1)
-        return found if fits else replace(found, columns=())
+        return cls(columns if times else (), np.array(times), *readers, first=1)
+
+
+def _terms(degree: int) -> int:
+    return (degree + 1) * (degree + 2) // 2
 
 
 def _basis(x: np.ndarray, y: np.ndarray, degree: int) -> np.ndarray:

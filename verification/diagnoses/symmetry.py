@@ -70,7 +70,7 @@ def asymmetry(case: Case, snapshots: Snapshots) -> Reading:
     rough = snapshots.rough(*points) if snapshots.rough else here
     noise = sizes({name: rough[name] - here[name] for name in here}) / scale
     return Reading(
-        f"Relative change under {' or '.join(names)}, which the case does not notice",
+        f"The case is unchanged by {', '.join(names)}. Relative change in the fields",
         dict(zip(measured, largest.tolist(), strict=True)),
         noise=dict(zip(measured, noise.tolist(), strict=True)),
     )

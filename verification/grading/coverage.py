@@ -18,7 +18,8 @@ DISK_PROBES, PROBES = 8192, 20_000
 SECTORS, SLABS = 8, 5
 # A hole's radius is at least this many times the typical distance to a row, kept within these bounds.
 # 200 even points at 40 even times just clear the lower bounds; 200 random points at 18 times, the upper.
-WIDE, DISK_HOLE, TIME_HOLE = 3.6, (0.11, 0.22), (0.015, 0.03)
+WIDE, DISK_HOLE, TIME_HOLE = 3.6, (0.09, 0.22), (0.015, 0.03)
+WIDE_IN_A_LATTICE = 2.0  # random points leave gaps by chance, and a lattice does not
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,14 @@ def _unsampled_time(t: np.ndarray) -> float:
 
 def _unsampled_disk(x: np.ndarray, y: np.ndarray) -> float:
     probes = np.column_stack(Disk().sunflower(DISK_PROBES))
-    clearance = _clearance(np.c_[x, y], probes)
-    holes = _in_holes(probes, clearance, np.clip(WIDE * np.median(clearance), *DISK_HOLE))
+    tree = _thinned(np.c_[x, y])
+    clearance = _clearance(tree, probes)
+    close, far = np.quantile(np.minimum(tree.query(tree.data, k=[2])[0], 2), [0.1, 0.9])
+    wide = WIDE_IN_A_LATTICE if close > 0.85 * far else WIDE
+    radius = max(wide * np.median(clearance), DISK_HOLE[0])
+    # A ball on the rim is half outside the disk, so it must be larger to count.
+    outside = np.maximum(1 - (1 - np.hypot(*probes.T)) / radius, 0)
+    holes = _in_holes(probes, clearance, np.minimum(radius * (1 + outside / 2), DISK_HOLE[1]))
     return float(np.mean(holes | _beyond(x, y, 0, probes, 0)))
 
 
@@ -68,21 +75,24 @@ def _unsampled_together(x: np.ndarray, y: np.ndarray, t: np.ndarray) -> float:
     places = Disk().from_unit_square(index * 0.7548776662466927 % 1, index * 0.5698402909980532 % 1)
     times = (index + 0.5) / index.size
     probes = np.column_stack([*places, TIME_LENGTH * times])
-    holes = _in_holes(probes, _clearance(np.c_[x, y, TIME_LENGTH * t], probes), REACH)
+    holes = _in_holes(probes, _clearance(_thinned(np.c_[x, y, TIME_LENGTH * t]), probes), REACH)
     slab, probe_slab = (np.minimum(a * SLABS, SLABS - 1).astype(int) for a in (t, times))
     return float(np.mean(holes | _beyond(x, y, slab, probes, probe_slab)))
 
 
-def _clearance(rows: np.ndarray, probes: np.ndarray) -> np.ndarray:
-    """The distance from each probe to the nearest row, up to a little more than any hole needs."""
-    # Rows are thinned to a lattice, since a tree searches slowly among many that nearly coincide.
+def _thinned(rows: np.ndarray) -> KDTree:
+    """One of each set of rows that nearly coincide, since a tree searches slowly among those."""
     steps = np.round(rows * 200).astype(np.int64) + 1024
     kept = np.unique(steps @ 4096 ** np.arange(rows.shape[1]), return_index=True)[1]
-    tree = KDTree(rows[kept], balanced_tree=False)
+    return KDTree(rows[kept], balanced_tree=False)
+
+
+def _clearance(tree: KDTree, probes: np.ndarray) -> np.ndarray:
+    """The distance from each probe to the nearest row, up to a little more than any hole needs."""
     return np.minimum(tree.query(probes, distance_upper_bound=1.5 * REACH)[0], 1.5 * REACH)
 
 
-def _in_holes(probes: np.ndarray, clearance: np.ndarray, radius: float) -> np.ndarray:
+def _in_holes(probes: np.ndarray, clearance: np.ndarray, radius: np.ndarray | float) -> np.ndarray:
     """Which probes lie in an empty ball, of more than this radius, around some probe."""
     holes = clearance > radius
     if holes.any() and not holes.all():

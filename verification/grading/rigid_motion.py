@@ -12,7 +12,9 @@ from scipy.sparse.linalg import spsolve
 
 from tumor_model.representations import Arrays
 
-FEWEST_AT_A_TIME, FEWEST_IN_A_PIECE = 12, 40
+# The fewest points, and the largest squared offset of their centre over the table's variance. A shift
+# absorbs up to half that share of a swelling's squared error. Pieces can grow, so they are held to more.
+AT_A_TIME, IN_A_PIECE = (12, 0.5), (40, 0.08)
 KNOTS = np.r_[np.geomspace(1e-4, 0.05, 14)[:-1], np.linspace(0.05, 1, 39)[:-1]]  # closer at the fast start
 
 
@@ -27,7 +29,7 @@ def remove_rigid_motion(
     moments = np.array([np.ones_like(x), x, y, x * x, x * y, y * y, weights]) * weights
     whole = moments.sum(axis=1)
     at_each_time = np.array([np.bincount(level, moment) for moment in moments])
-    own = _well_spread(at_each_time, whole, FEWEST_AT_A_TIME)[level]
+    own = _well_spread(at_each_time, whole, *AT_A_TIME)[level]
     rest = {name: np.empty(t.size) for name in moved}
     if own.any():
         column = np.unique(level[own], return_inverse=True)[1]
@@ -43,7 +45,7 @@ def remove_rigid_motion(
     return gap | rest
 
 
-def _well_spread(sums: np.ndarray, whole: np.ndarray, fewest: int) -> np.ndarray:
+def _well_spread(sums: np.ndarray, whole: np.ndarray, fewest: int, offset: float) -> np.ndarray:
     """Whether sets of points, given by their weighted moments, are many and placed like the whole."""
 
     def shape(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -52,7 +54,7 @@ def _well_spread(sums: np.ndarray, whole: np.ndarray, fewest: int) -> np.ndarray
         return x, y, (xx + yy - np.hypot(xx - yy, 2 * xy)) / 2  # the variance across the narrowest way
 
     (x, y, variance), (usual_x, usual_y, usual) = shape(sums), shape(whole)
-    centred = (x - usual_x) ** 2 + (y - usual_y) ** 2 <= usual / 2 + 1e-3
+    centred = (x - usual_x) ** 2 + (y - usual_y) ** 2 <= offset * usual + 1e-3
     return (sums[0] ** 2 >= 0.999 * fewest * sums[6]) & centred & (variance >= usual / 3 - 1e-9)
 
 
@@ -62,7 +64,7 @@ def _spline_basis(t: np.ndarray, moments: np.ndarray, whole: np.ndarray) -> spar
     knots, start = [], 0
     for stop in range(1, KNOTS.size + 1):
         sides = np.c_[sums[:, start:stop].sum(axis=1), sums[:, stop:].sum(axis=1)]
-        if sides[0].all() and _well_spread(sides, whole, FEWEST_IN_A_PIECE).all():
+        if sides[0].all() and _well_spread(sides, whole, *IN_A_PIECE).all():
             knots.append(KNOTS[stop - 1])
             start = stop
     degree = 3 if knots else 1

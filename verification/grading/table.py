@@ -97,7 +97,8 @@ def grade_table(table: PredictionTable, reference: Solution, tolerance: float) -
     covered = coverage(rows.x / case.domain.radius, rows.y / case.domain.radius, rows.t / case.duration)
     errors, doubts, notes = measure(rows, reference), reference_doubts(reference, columns), list(table.notes)
     if covered.enough:
-        doubts += _inflated_sizes(rows, errors, reference, tolerance)
+        inflated, missed = _misjudged_sizes(rows, errors, reference, tolerance)
+        doubts, notes = doubts + inflated, notes + missed
     else:
         errors = on_part(errors, rows, reference)
         doubts.append(covered.complaint)
@@ -119,23 +120,27 @@ def grade_table(table: PredictionTable, reference: Solution, tolerance: float) -
     )
 
 
-def _inflated_sizes(
+def _misjudged_sizes(
     rows: Rows, errors: dict[str, FieldError], reference: Solution, tolerance: float
-) -> list[str]:
-    """A row on a brief peak can stand for many days. That inflates the field's size and shrinks its error."""
-    whole, doubts = whole_sizes(reference, list(rows.gap)), []
+) -> tuple[list[str], list[str]]:
+    """Doubts and notes on fields with a brief peak, which the rows either miss or stretch over many days."""
+    whole, doubts, notes = whole_sizes(reference, list(rows.gap)), [], []
     for field, columns in components(rows.gap).items():
-        error = errors[field]
-        inflation = (
-            yardstick(reference.case, columns[0], rows.rms(length(rows.reference, columns))) / whole[field]
-        )
-        corrected = error.relative_l2 * inflation + (error.reference_error or 0)
-        if error.verdict(tolerance) == "pass" and corrected > tolerance:
+        size = yardstick(reference.case, columns[0], rows.rms(length(rows.reference, columns)))
+        error, ratio = errors[field], size / whole[field]
+        if error.verdict(tolerance) != "pass":
+            continue
+        if error.relative_l2 * ratio + (error.reference_error or 0) > tolerance:
             doubts.append(
-                f"The rows make {field} look {inflation:.3g} times its true size, and without that its error "
+                f"The rows make {field} look {ratio:.3g} times its true size, and without that its error "
                 "is not within the tolerance: add rows, above all in the first days."
             )
-    return doubts
+        elif ratio < 0.95:
+            notes.append(
+                f"The rows see only {ratio:.0%} of the size of {field}. The rest lies between them and was "
+                "not graded: add rows in the first days, as `pinncheck init --points FILE` does."
+            )
+    return doubts, notes
 
 
 def _maps(rows: Rows, case: Case, field: str) -> "Figure":

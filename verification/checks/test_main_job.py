@@ -1,0 +1,89 @@
+"""The main job on real solves: the PINN against the reference, and the commands around them."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+import pinn
+from tumor_model import OSTEOSARCOMA, Case, load_run
+from verification import compare
+from verification.report import Section, Table
+from verification.verdict_report import write_comparison_report
+
+PINNCHECK = [sys.executable, "-c", "from verification.cli import main; main()"]
+
+
+@pytest.mark.parametrize("scenario", OSTEOSARCOMA.scenarios)
+def test_the_pinn_agrees_with_the_reference(scenario, reference_run, pinn_run, publish, pytestconfig):
+    result = compare(pinn_run(scenario), reference_run(scenario))
+    write_comparison_report(result, pytestconfig.rootpath / "reports" / f"comparison-{scenario}.html")
+    errors = [error.relative_l2 for error in result.fields.values()]
+    pointwise = [error.max_error_from_day_1 for error in result.fields.values()]
+    columns = ["scenario", *result.fields]
+    tables = [
+        Table(columns, [[scenario, *errors]], "Relative L2 error. The limit is 1e-4."),
+        Table(
+            columns,
+            [[scenario, *pointwise]],
+            "Largest error from day 1 on, over the peak. The limit is 0.003.",
+        ),
+    ]
+    publish(Section("The PINN against the reference", tables))
+    assert result.verdict == "pass"
+    assert max(errors) <= 1e-4
+    assert max(pointwise) <= 3e-3
+    assert [d for d in result.diagnoses if d.status != "clear"] == []
+
+
+def test_a_pinn_trained_with_one_sign_flipped_fails(reference_run, publish):
+    cancer = OSTEOSARCOMA.species[0].reaction
+    # The smallest term of the cancer equation: death at 3e-4 a day, beside growth at 0.083.
+    flipped = OSTEOSARCOMA.with_species("C", reaction=lambda s, q: cancer(s, q) + 2 * q.delta_C * s.C)
+    result = compare(pinn.solve(Case(flipped, "uniform"), tolerance=1e-3), reference_run("uniform"))
+    publish(Section("A PINN trained with the sign of delta_C flipped", [result.summary, result.table()]))
+    assert result.verdicts["C"] == result.verdict == "fail"
+    assert result.fields["C"].relative_l2 > 5e-3  # far beyond the accuracy that it was trained to
+
+
+@pytest.mark.skipif(not shutil.which("mpirun"), reason="needs mpirun on PATH")
+def test_solve_under_mpi_writes_one_right_run_and_refuses_to_replace_it(reference_run, tmp_path):
+    words = ["solve", "uniform", "--solver", "fem", "--tolerance", "1e-3", "--set", "T=20", "--json"]
+    command = ["mpirun", "-n", "2", *PINNCHECK, *words, "--out", tmp_path / "a.run"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=900)
+    assert json.loads(done.stdout)["status"] == "finished", done.stderr
+    result = compare(load_run(tmp_path / "a.run"), reference_run("uniform"))
+    assert max(error.relative_l2 for error in result.fields.values()) < 1e-3
+    again = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert (again.returncode, again.stderr.count("--force")) == (2, 1)
+
+
+def test_solve_resumes_after_ctrl_c_and_exports_a_saved_model(tmp_path, pinn_run):
+    out = tmp_path / "a.run"
+    command = [*PINNCHECK, "solve", "uniform", "--solver", "pinn", "--tolerance", "1e-3", "--out", out]
+
+    def listen():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a test run in the background inherits "ignore"
+
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=listen) as process:
+        while not out.exists() and process.poll() is None:
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+        messages = process.communicate()[1]
+    assert (process.returncode, load_run(out).status) == (130, "unfinished"), messages
+    assert "Traceback" not in messages
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "Resuming" in done.stderr
+    assert compare(load_run(out), pinn_run("uniform")).verdict == "pass"
+
+    from pinn.framework import tf
+
+    subprocess.run([*PINNCHECK, "export", out, "--saved-model", tmp_path / "model"], check=True)
+    point = np.array([0.003]), np.array([-0.002]), np.array([80.0])
+    exported = tf.saved_model.load(str(tmp_path / "model"))(*point)
+    assert exported["C"].numpy() == pytest.approx(load_run(out).evaluate(*point)["C"], rel=1e-9)
