@@ -65,7 +65,7 @@ class Tails:
         return math.sqrt((self.radial.sum(axis=1) + self.angular).max())
 
     def layout_for(self, error: float) -> RingLayout:
-        """The cheapest layout that is predicted to reach `error`. Cutting cells in n divides it by n^degree."""
+        """The cheapest layout predicted to reach `error`. Cutting cells in n divides it by n^degree."""
         if self.error <= error:
             return self.layout
         power, sectors = 2 * self.degree, self.layout.sectors

@@ -35,6 +35,8 @@ class History:
 
     def local_error(self, t: float, state: np.ndarray, order: int) -> np.ndarray:
         """What a step to `state` at this order adds to the global error."""
+        if self.times.size == 1:  # no curvature is known yet, so bound the error by the whole change
+            return state - self.states[0]
         return (state - self.predict(t, order)) * (t - self.times[0]) / (t - self.times[order])
 
     def _combine(self, weights: np.ndarray) -> np.ndarray:

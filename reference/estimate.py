@@ -11,9 +11,11 @@ SHARE_OF_GAP = 0.5
 ROUNDING = 1e-12
 
 
-def estimate_errors(coarse: Solution, fine: Solution) -> tuple[dict[str, float], dict[str, float]]:
+def estimate_errors(
+    coarse: Solution, fine: Solution, share_of_time: float = 1.0
+) -> tuple[dict[str, float], dict[str, float]]:
     """The fine solution's relative L2 error in each field, and how far each species falls below zero."""
-    grid = ErrorGrid.over(fine.case, min(coarse.time_reached, fine.time_reached))
+    grid = ErrorGrid.over(fine.case, share_of_time * min(coarse.time_reached, fine.time_reached))
     samples = grid.sample(fine)
     gaps = grid.relative_errors(grid.sample(coarse), samples)
     return {field: SHARE_OF_GAP * gap + ROUNDING for field, gap in gaps.items()}, grid.negativity(samples)

@@ -16,12 +16,15 @@ TIGHTEST_TOLERANCE = 1e-9
 MOST_NODES = 150_000
 MOST_WORK = 200_000_000  # nodes × sweeps, which unlike a clock gives the same outcome on every machine
 MOST_ROUNDS = 6
+HIGHEST_DEGREE = 8
+NEAR_MISS = 2  # what one more degree can be expected to gain
 
-SURVEY_STEP_TOLERANCE = 1e-4
+SURVEY_STEP_TOLERANCE, TIGHTEST_STEP_TOLERANCE = 1e-3, 1e-12
 COARSE_STEP_FACTOR = 5
 # A run that cannot be finished only has to show where it ends.
 FAILURE_TOLERANCE = 1e-3
 FAILURE_DAY_AGREEMENT = 5e-3
+BEFORE_FAILURE = 0.9  # the share of its time that must be accurate
 
 
 def solve(
@@ -33,7 +36,7 @@ def solve(
     """
     if checked_tolerance(tolerance) < TIGHTEST_TOLERANCE:
         raise SolverError(
-            f"the tolerance {tolerance:g} cannot be met: rounding limits the reference to {TIGHTEST_TOLERANCE:g}"
+            f"the tolerance {tolerance:g} cannot be met: rounding sets a limit of {TIGHTEST_TOLERANCE:g}"
         )
     with threadpool_limits(1):
         return _Refinement(case, tolerance, progress, comm).run()
@@ -67,7 +70,7 @@ class _Refinement:
                 raise SolverError(f"{message}: ask for a looser one") from None
             field, error = max(self._best.error_estimate.items(), key=lambda item: item[1])
             message += f": the best solution has an estimated error of {error:.2g} in {field}"
-            raise SolverError(message, self._stamped(self._best, failed=True)) from None
+            raise SolverError(message, self._stamped(failed=True)) from None
 
     def _survey(self) -> float:
         """Fit the mesh to solutions with long steps. Returns the accuracy to aim for."""
@@ -75,32 +78,39 @@ class _Refinement:
             attempt = self._attempt("fitting the mesh", self._discretise(self._degree), SURVEY_STEP_TOLERANCE)
             goal, tails = self._goal(attempt), self._tails(attempt)
             self._layout = tails.layout_for(goal)
-            if tails.error < 30 * goal:
+            if tails.error < 100 * goal:
                 break
         return goal
 
     def _refine(self, goal: float) -> Solution:
-        step_tolerance = min(0.2 * goal**1.2, SURVEY_STEP_TOLERANCE)
+        step_tolerance, coarse = _step_tolerance(goal), None
         for _ in range(MOST_ROUNDS):
-            work_before = self._work
-            rough = COARSE_STEP_FACTOR * step_tolerance
-            coarse = self._attempt("solving for comparison", self._discretise(self._degree - 1), rough)
+            if coarse is None:
+                rough = COARSE_STEP_FACTOR * step_tolerance
+                coarse = self._attempt("solving for comparison", self._discretise(self._degree - 1), rough)
             discretisation = self._discretise(self._degree)
             fine = self._attempt("solving", discretisation, step_tolerance)
             goal = self._goal(fine)
-            shortfall = self._judge(coarse, fine, discretisation) / goal
+            shortfall = self._comm.bcast(self._judge(coarse, fine, discretisation)) / goal
             if shortfall <= 1 and fine.failure:
-                fine.failure.partial = self._stamped(self._best, failed=True)
+                fine.failure.partial = self._stamped(failed=True)
                 raise fine.failure
             if shortfall <= 1:
-                return self._stamped(self._best)
+                return self._stamped()
 
-            tails, cells = self._tails(fine), self._layout.cell_count
-            gain = 1.5 * shortfall
-            self._layout = tails.layout_for(tails.error / gain)
-            if tails.error < shortfall * goal * 2:  # the mesh alone does not explain the gap
-                step_tolerance = max(step_tolerance / min(gain, 100) ** 1.2, 1e-12)
-            if self._work + (self._work - work_before) * self._layout.cell_count / cells > MOST_WORK:
+            if shortfall <= NEAR_MISS and self._degree < HIGHEST_DEGREE:  # one new solve instead of two
+                coarse, self._degree = fine, self._degree + 1
+                step_tolerance /= COARSE_STEP_FACTOR
+            else:
+                coarse, tails, gain = None, self._tails(fine), 2 * shortfall
+                self._layout = tails.layout_for(tails.error / gain)
+                if tails.error < gain * goal:  # the mesh alone does not explain the gap
+                    step_tolerance /= min(gain, 30) ** 1.2
+            step_tolerance = max(min(step_tolerance, _step_tolerance(goal)), TIGHTEST_STEP_TOLERANCE)
+            if (
+                self._work + self._nodes * fine.solution.details["sweeps"] * (1 if coarse else 1.5)
+                > MOST_WORK
+            ):
                 raise _OverLimit(f"{MOST_WORK:,} node updates")
         raise _OverLimit(f"{MOST_ROUNDS} refinements")
 
@@ -110,13 +120,14 @@ class _Refinement:
         for name, missed in missed_at_start(discretisation).items():
             errors[name] = max(errors[name], float(missed))
         self._best = replace(fine.solution, error_estimate=errors)
-        if fine.failure and coarse.failure:
+        if fine.failure or coarse.failure:
+            # A mesh that is too coarse can blow up by itself: believe only what both solutions show.
             day_gap = abs(coarse.solution.time_reached / fine.solution.time_reached - 1)
-            return self._comm.bcast(day_gap / FAILURE_DAY_AGREEMENT * self._goal(fine))
-        disagreement = 4 * self._goal(fine) if fine.failure or coarse.failure else 0
+            if not (fine.failure and coarse.failure) or day_gap > FAILURE_DAY_AGREEMENT:
+                return (NEAR_MISS if coarse.failure and not fine.failure else 8) * self._goal(fine)
+            errors, negativity = estimate_errors(coarse.solution, fine.solution, BEFORE_FAILURE)
         # A source can rightly drive a species below zero.
-        below_zero = () if self._case.forcing else negativity.values()
-        return self._comm.bcast(max(disagreement, *errors.values(), *below_zero))
+        return max([*errors.values(), *(() if self._case.forcing else negativity.values())])
 
     def _goal(self, attempt: _Attempt) -> float:
         return max(self._tolerance, FAILURE_TOLERANCE) if attempt.failure else self._tolerance
@@ -126,8 +137,12 @@ class _Refinement:
         self._sizes = tails.sizes
         return tails
 
+    @property
+    def _nodes(self) -> int:
+        return self._layout.cell_count * self._degree**2
+
     def _discretise(self, degree: int) -> Discretisation:
-        if self._layout.cell_count * self._degree**2 > MOST_NODES:
+        if self._nodes > MOST_NODES:
             raise _OverLimit(f"{MOST_NODES:,} mesh nodes")
         return Discretisation(self._case, self._layout, degree, self._comm)
 
@@ -147,9 +162,16 @@ class _Refinement:
                 raise
             return _Attempt(failure.partial, failure)
 
-    def _stamped(self, solution: Solution | None, failed: bool = False) -> Solution:
-        assert solution is not None
-        status = "failed" if failed else solution.status
+    def _stamped(self, failed: bool = False) -> Solution:
+        assert self._best is not None
         return replace(
-            solution, settings={"tolerance": self._tolerance}, cost=self._clock.read(), status=status
+            self._best,
+            settings={"tolerance": self._tolerance},
+            cost=self._clock.read(),
+            status="failed" if failed else "finished",
         )
+
+
+def _step_tolerance(goal: float) -> float:
+    """The global error of a fifth-order method goes as the step tolerance to the power 5/6."""
+    return min(0.15 * goal**1.2, SURVEY_STEP_TOLERANCE / 10)

@@ -36,6 +36,11 @@ class MeshFields:
     cells: CurvedCells
     pieces: Sequence[Mapping[str, Piece]]  # in order of time
 
+    @property
+    def times(self) -> np.ndarray:
+        """Day 0 and the end of each step."""
+        return np.unique(np.concatenate([piece["p"].amplitudes.x for piece in self.pieces]))
+
     def at_points(
         self, names: Sequence[str], x: np.ndarray, y: np.ndarray, t: np.ndarray, derivative: Derivative
     ) -> Arrays:
@@ -61,7 +66,7 @@ class MeshFields:
 
     def split(self, times: np.ndarray) -> Iterator[tuple[Mapping[str, Piece], np.ndarray]]:
         """Each piece that holds some of `times`, with their indices."""
-        starts = [next(iter(piece.values())).amplitudes.x[0] for piece in self.pieces[1:]]
+        starts = [piece["p"].amplitudes.x[0] for piece in self.pieces[1:]]
         owner = np.searchsorted(starts, times)
         for index in np.unique(owner):
             yield self.pieces[index], np.flatnonzero(owner == index)
