@@ -6,6 +6,7 @@ from pinn.framework import tf
 from pinn.paper import conditions
 from pinn.paper.jets import Channels, Layers, forward
 from pinn.paper.networks import Networks
+from pinn.paper.points import COORDINATES
 from tumor_model.arithmetic import Named, Value
 from tumor_model.norms import components
 from tumor_model.scaling import ScaledProblem
@@ -35,9 +36,9 @@ def loss_terms(
     layers = networks.layers(flat, tf)
 
     def jets(where: str) -> conditions.Jets:
-        found = {}
+        found: dict[str, Named] = {}
         for index, names in enumerate(networks.names):
-            points = batch[where]["training points"]
+            points = batch[where][COORDINATES]
             channels = differentiate(layers[index], index == 0, points, DERIVATIVES[where][index])
             if "xx" in channels:
                 channels["laplacian"] = channels["xx"] + channels["yy"]
@@ -45,7 +46,7 @@ def loss_terms(
             found |= {name: Named(**{k: c[i] for k, c in columns.items()}) for i, name in enumerate(names)}
         return found
 
-    x, y, t = tf.unstack(batch["interior"]["training points"], axis=1)
+    x, y, t = tf.unstack(batch["interior"][COORDINATES], axis=1)
     inside = conditions.interior(problem, jets("interior"), x, y, t, batch["interior"])
     equations = {
         field: recipe.equation_weights.get(field, 1.0)
@@ -53,7 +54,7 @@ def loss_terms(
         * _mean_square(*(inside[column] for column in columns))
         for field, columns in components(inside).items()
     }
-    x, y, _ = tf.unstack(batch["boundary"]["training points"], axis=1)
+    x, y, _ = tf.unstack(batch["boundary"][COORDINATES], axis=1)
     rim = conditions.boundary(problem, jets("boundary"), x, y, batch["boundary"])
     return {f"equation {field}": term for field, term in equations.items()} | {
         "biology": tf.add_n([equations[name] for name in networks.names[0]]),

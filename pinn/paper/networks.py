@@ -9,7 +9,9 @@ import numpy as np
 from pinn.paper.recipe import Recipe
 from tumor_model.arithmetic import Value
 from tumor_model.case import Case
+from tumor_model.errors import unknown_name
 from tumor_model.model import MECHANICAL_UNITS
+from tumor_model.norms import components
 from tumor_model.representations.dense import DenseFields, DenseNetwork
 
 
@@ -23,6 +25,12 @@ def centred_in_time(layers: Sequence[tuple[Value, Value]], duration: float) -> l
 class Networks:
     case: Case
     recipe: Recipe
+
+    def __post_init__(self) -> None:
+        known = components(self.case.fields)
+        # The paper's own weights name N and I, which another model may lack.
+        for name in self.recipe.equation_weights.keys() - known.keys() - Recipe().equation_weights.keys():
+            raise unknown_name("equation", name, known)
 
     @property
     def names(self) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -9,6 +9,7 @@ from tumor_model.scaling import ScaledProblem
 
 # The initial state is a NumPy function, so its slope is a central difference, good to about 1e-9.
 STEP = 1e-6
+COORDINATES = "x, y, t"  # a key that no field can have
 
 
 def draw_points(problem: ScaledProblem, recipe: Recipe, random: np.random.Generator) -> dict[str, np.ndarray]:
@@ -54,12 +55,12 @@ def boundary_data(problem: ScaledProblem, points: np.ndarray) -> Arrays:
 
 
 def training_sets(problem: ScaledProblem, recipe: Recipe, random: np.random.Generator) -> dict[str, Arrays]:
-    """For each set, its "training points" and its data, in single precision."""
+    """For each set, its COORDINATES and its data, in single precision."""
     readers = {"interior": interior_data, "initial": initial_data, "boundary": boundary_data}
     return {
         name: {
             key: column.astype(np.float32)
-            for key, column in ({"training points": points} | readers[name](problem, points)).items()
+            for key, column in ({COORDINATES: points} | readers[name](problem, points)).items()
         }
         for name, points in draw_points(problem, recipe, random).items()
     }
@@ -71,7 +72,7 @@ def shuffled_batches(
     """Equal shares of every set. One that does not divide evenly repeats a few points to fill up."""
     rows = {}
     for name, data in sets.items():
-        size = len(data["training points"])
+        size = len(data[COORDINATES])
         rows[name] = np.resize(random.permutation(size), (batches, -(-size // batches)))
     return [
         {

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count, takewhile
 from typing import ClassVar, Self
 
 import numpy as np
@@ -87,10 +86,10 @@ class DenseFields:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
         def network(index: int) -> DenseNetwork:
-            depths = takewhile(lambda depth: f"{index}/weights{depth}" in arrays, count())
+            depths = range(sum(key.startswith(f"{index}/biases") for key in arrays))
             layers = [(arrays[f"{index}/weights{d}"], arrays[f"{index}/biases{d}"]) for d in depths]
             return DenseNetwork(
                 tuple(arrays[f"{index}/names"].tolist()), layers, bool(arrays[f"{index}/softplus"])
             )
 
-        return cls([network(index) for index in takewhile(lambda i: f"{i}/names" in arrays, count())])
+        return cls([network(index) for index in range(len({key.partition("/")[0] for key in arrays}))])

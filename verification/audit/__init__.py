@@ -1,0 +1,5 @@
+"""The audit of the published results. docs/audit.md describes it."""
+
+from verification.audit.job import Audit, audit
+
+__all__ = ["Audit", "audit"]

@@ -1,0 +1,108 @@
+"""Run the solvers, measure them and judge the claims."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tumor_model import OSTEOSARCOMA, Case, InputError, Solution, SolverError
+from tumor_model.cost import Progress, silent
+from tumor_model.files import check_writable
+from verification.audit import arguments, field_claims, growth_claims, published, training_claims
+from verification.audit.claims import Claim, Status
+from verification.audit.measured import Gauge, Measured
+from verification.audit.observations import Observed
+from verification.audit.runs import COMPARISONS, Runs
+
+SHORT_EPOCHS, FULL_EPOCHS = 100, 2000
+REFERENCE_TOLERANCE = 1e-5
+SENSITIVITY_TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    """Solutions are keyed by scenario, and claims by their group."""
+
+    references: Mapping[str, Solution]
+    fast: Mapping[str, Measured]
+    fast_failures: Mapping[str, str]
+    trainings: Mapping[str, Measured]
+    comparisons: Mapping[str, Measured]
+    claims: Mapping[str, list[Claim]]
+    paper_tables: bool
+
+
+def audit(
+    parameters: Mapping[str, Any] | None = None,
+    *,
+    runs: str | Path,
+    full: bool = False,
+    epochs: int | None = None,
+    paper_tables: bool = False,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Audit:
+    """Audit the four scenarios with these `parameters`, keeping every run in the folder `runs`.
+
+    `full` trains as long as the paper did, unless `epochs` is given, and adds its comparisons.
+    `paper_tables` says that the parameters are the paper's own, so a disagreement is no longer undecidable.
+    """
+    from pinn.paper import settings
+
+    cases = {name: Case(OSTEOSARCOMA, name, parameters or {}) for name in published.SCENARIOS}
+    epochs = (FULL_EPOCHS if full else SHORT_EPOCHS) if epochs is None else epochs
+    settings(epochs=epochs, seed=seed)
+    _check_parameters(cases["uniform"], paper_tables)
+    check_writable(Path(runs, "run"))
+    kept = Runs(Path(runs), progress)
+
+    references = {name: kept.reference(case, REFERENCE_TOLERANCE) for name, case in cases.items()}
+    nudged = {name: _nudged(kept, cases["uniform"], name) for name in ("delta_I", "lambda_MI")}
+    fast, failures, trainings, comparisons = {}, {}, {}, {}
+    for name, reference in references.items():
+        standard = Gauge.standard(reference)
+        try:
+            network = kept.fast_pinn(cases[name], seed)
+            fast[name] = Measured(network, standard.errors(network), {})
+        except SolverError as error:
+            failures[name] = str(error)
+        trainings[name] = _trained(kept, standard, cases[name], epochs=epochs, seed=seed)
+    standard = Gauge.standard(references["uniform"])
+    for label, changes in COMPARISONS.items() if full else ():
+        comparisons[label] = _trained(kept, standard, cases["uniform"], epochs=epochs, seed=seed, **changes)
+
+    progress("judging the claims", 0.0)
+    observed = {name: Observed(reference) for name, reference in references.items()}
+    miss = Status.NOT_REPRODUCED if paper_tables else Status.UNDECIDABLE
+    claims = {
+        "equations": arguments.claims(observed),
+        "fields": field_claims.claims(observed, nudged, miss),
+        "training": training_claims.claims(trainings, comparisons, in_full=epochs == FULL_EPOCHS),
+        "growth": growth_claims.claims(),
+    }
+    return Audit(references, fast, failures, trainings, comparisons, claims, paper_tables)
+
+
+def _check_parameters(case: Case, paper_tables: bool) -> None:
+    if (case.domain.radius, case.duration) != (published.R, published.T):
+        raise InputError(
+            f"the paper's claims are about R = {published.R:g} m and T = {published.T:g} days, so the audit "
+            "cannot change these two; use `pinncheck verify` for other cases"
+        )
+    if paper_tables and not case.changed:
+        raise InputError(
+            "--paper-tables needs the paper's values in a case file or --set: the defaults are not them"
+        )
+
+
+def _nudged(kept: Runs, case: Case, name: str) -> list[Observed]:
+    values = (case.parameters[name] * (1 + sign * published.SENSITIVITY_CHANGE) for sign in (-1, 1))
+    return [
+        Observed(kept.reference(case.with_parameters(**{name: v}), SENSITIVITY_TOLERANCE)) for v in values
+    ]
+
+
+def _trained(kept: Runs, standard: Gauge, case: Case, **changes: Any) -> Measured:
+    run = kept.recipe(case, **changes)
+    kept.progress(f"{case.scenario}: measuring the recipe's errors", 0.0)
+    return Measured(run, standard.errors(run), Gauge.quick(standard.reference).history(kept.snapshots(run)))

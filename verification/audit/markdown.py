@@ -1,0 +1,33 @@
+"""A report as Markdown with PNG files, which a repository can hold and display."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from verification.report import Picture, Section, Table, to_json
+
+
+def _text(text: str) -> str:
+    return re.sub(r"([\\`*|<\[$])", r"\\\1", text)
+
+
+def _table(table: Table) -> str:
+    rows = [table.columns, ["---"] * len(table.columns), *table.cells()]
+    grid = "\n".join(f"| {' | '.join(map(_text, row))} |" for row in rows)
+    return f"{_text(table.caption)}\n\n{grid}" if table.caption else grid
+
+
+def markdown_files(title: str, summary: str, sections: Sequence[Section], data: Any) -> dict[str, bytes]:
+    """The content of each file by name, README.md first."""
+    blocks, images = [f"# {_text(title)}", _text(summary)], {}
+    for section in sections:
+        blocks.append(f"## {_text(section.title)}")
+        for part in section.parts:
+            if isinstance(part, Picture):
+                name = "-".join(re.findall(r"\w+", part.caption.partition(":")[0].lower())[:6]) + ".png"
+                images[name] = part.png()
+                blocks += [_text(part.caption), f"![{_text(part.caption)}]({name})"]
+            else:
+                blocks.append(_table(part) if isinstance(part, Table) else _text(part))
+    page = "\n\n".join(blocks) + "\n"
+    return {"README.md": page.encode(), "report.json": to_json(data).encode() + b"\n"} | images
