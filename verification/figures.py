@@ -81,14 +81,18 @@ def draw_disks(axes: Axes, maps: np.ndarray, scale: dict) -> list[AxesImage]:
 
 
 def _map_figure(
-    rows: Mapping[str, np.ndarray], times: Sequence[float], label: str, error: np.ndarray | None = None
+    case: Case,
+    field: str,
+    rows: Mapping[str, np.ndarray],
+    times: Sequence[float],
+    error: np.ndarray | None = None,
 ) -> Figure:
     # Laid out by hand, in inches: the cells are square, and a layout engine would triple the time.
     cell, left, right, top = 1.25, 0.35, 1.15, 0.3
     shared = colour_scale(*rows.values())
     strips = [(name, maps, shared) for name, maps in rows.items()]
     strips += [] if error is None else [("difference", error, colour_scale(error, centred=True))]
-    width, height = left + cell * len(times) + right, top + cell * len(strips) + 0.05
+    width, height = left + cell * len(times) + right, top + cell * len(strips) + 0.22
     figure = Figure(figsize=(width, height))
 
     def place(x: float, row: float, across: float, down: float) -> Axes:
@@ -100,11 +104,14 @@ def _map_figure(
         axes = place(left, row, cell * len(times), 1)
         images.append(draw_disks(axes, maps, scale)[0])
         axes.text(-0.6 * PITCH, 0, literal(name), rotation=90, ha="center", va="center")
+    under = -0.54 * PITCH  # a scale bar, one radius long
+    axes.plot([-1, 0], [under, under], color="black", linewidth=1.5, clip_on=False, solid_capstyle="butt")
+    axes.text(0.1, under, f"{1e3 * case.domain.radius:g} mm", fontsize=8, va="center")
     for index, time in enumerate(times):
         figure.axes[0].text(index * PITCH, 0.55 * PITCH, f"day {time:.4g}", ha="center")
     for first, count in [(0, len(rows))] + [(len(rows), 1)] * (error is not None):
         bar = figure.colorbar(images[first], place(width - right + 0.1, first + 0.12, 0.12, count - 0.24))
-        bar.set_label(label, fontsize=9)
+        bar.set_label(axis_label(case, field), fontsize=9)
         bar.ax.ticklabel_format(scilimits=(-2, 4), useMathText=True, useOffset=False)
         bar.ax.tick_params(labelsize=8)
         bar.ax.yaxis.get_offset_text().set(fontsize=8, ha="left")
@@ -123,9 +130,10 @@ def field_maps(solutions: Mapping[str, Solution], field: str, times: Sequence[fl
         label: scalar(solution.evaluate_grid(*pixels(solution.case), times, columns), columns)
         for label, solution in solutions.items()
     }
-    return _map_figure(rows, times, axis_label(case, field))
+    return _map_figure(case, field, rows, times)
 
 
+@np.errstate(invalid="ignore", over="ignore")  # a candidate may hold NaN or anything else
 def comparison_maps(
     candidate: Solution,
     reference: Solution,
@@ -149,7 +157,7 @@ def comparison_maps(
         gap["ux"], gap["uy"] = without_rigid_motion(x, y, inside, gap["ux"], gap["uy"])
         predicted = {name: true[name] + gap[name] for name in columns}
     rows = {"reference": scalar(true, columns), label: scalar(predicted, columns)}
-    return _map_figure(rows, times, axis_label(case, field), scalar(gap, columns))
+    return _map_figure(case, field, rows, times, scalar(gap, columns))
 
 
 def curve_panels(case: Case, curves: Curves, abscissa: str) -> Figure:

@@ -58,6 +58,8 @@ class History:
 
 
 def length(values: Mapping[str, np.ndarray], columns: Sequence[str]) -> np.ndarray:
+    if len(columns) == 1:
+        return np.abs(values[columns[0]])
     return np.sqrt(sum(values[name] ** 2 for name in columns))
 
 

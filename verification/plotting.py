@@ -48,7 +48,8 @@ def save_animation(run: Solution, fields: Sequence[str], path: Path) -> None:
         image = figures.draw_disks(axes, maps[:1], figures.colour_scale(maps))[0]
         figure.colorbar(image, shrink=0.75)
         moving.append((image, maps.reshape(FRAMES, figures.PIXELS, -1)))
-    clock, canvas, frames = figure.suptitle(" "), FigureCanvasAgg(figure), []
+    clock, canvas = figure.suptitle(" "), FigureCanvasAgg(figure)
+    frames: list[Image.Image] = []
     canvas.draw()
     background = canvas.copy_from_bbox(figure.bbox)  # drawn once: the axes cost more than the maps
     for frame, time in enumerate(times):
@@ -58,10 +59,11 @@ def save_animation(run: Solution, fields: Sequence[str], path: Path) -> None:
         for image, maps in moving:
             image.set_data(maps[frame])
             figure.draw_artist(image)
+        picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+        # The first frame's colour bars hold every colour, and one palette keeps the frames from flickering.
+        palette = frames[0] if frames else None
         frames.append(
-            Image.fromarray(np.array(canvas.buffer_rgba()))
-            .convert("RGB")
-            .quantize(method=Image.Quantize.FASTOCTREE)
+            picture.quantize(method=Image.Quantize.MAXCOVERAGE, palette=palette, dither=Image.Dither.NONE)
         )
     with atomic_path(path) as scratch:
         frames[0].save(

@@ -1,10 +1,14 @@
 """Tables of points x, y, t, with or without the values of fields."""
 
+import os
 import re
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from tumor_model import Case, InputError, Solution
 from tumor_model.domain import ROUNDING
@@ -14,6 +18,7 @@ from verification.tables import Sheet, listed, read_table, tidy
 
 COORDINATES = {"x": "m", "y": "m", "t": "day"}
 MOST_ROWS = 10_000_000
+BATCH, MOST_THREADS = 40_000, 8
 NO_UNIT = ("", "-", "1")
 
 
@@ -67,10 +72,19 @@ def coordinates(sheet: Sheet, case: Case, end: float) -> tuple[np.ndarray, np.nd
 
 def values_at(run: Solution, x: np.ndarray, y: np.ndarray, t: np.ndarray, columns: list[str]) -> Arrays:
     """`run.evaluate`, taking the much quicker grid route when the rows repeat their points and times."""
-    places, place = np.unique(x + 1j * y, return_inverse=True)
+    place, places = pd.factorize(x + 1j * y)
     times, level = np.unique(t, return_inverse=True)
     if places.size * times.size > 4 * t.size:
-        return run.evaluate(x, y, t, columns)
+        batches = np.array_split(np.argsort(level), -(-t.size // BATCH))  # runs are stored by time
+        values = {name: np.empty(t.size) for name in columns}
+
+        def fill(rows: np.ndarray) -> None:
+            for name, found in run.evaluate(x[rows], y[rows], t[rows], columns).items():
+                values[name][rows] = found
+
+        with threadpool_limits(1), ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
+            list(pool.map(fill, batches))
+        return values
     grid = run.evaluate_grid(places.real, places.imag, times, columns)
     return {name: values[level, place] for name, values in grid.items()}
 

@@ -31,13 +31,15 @@ class Diagnosis:
     fields: Mapping[str, float] = field(default_factory=dict)  # the size of the fault, where one was found
 
 
+def _percent(size: float) -> str:
+    return f"{100 * size:.3g}%" if size < 9.99 else "over 999%"
+
+
 def judge(name: str, reading: Reading) -> Diagnosis:
     noise = {key: 3 * reading.noise.get(key, 0.0) for key in reading.sizes}
     found = {key: size for key, size in reading.sizes.items() if size > reading.threshold + noise[key]}
     if found:
-        listed = ", ".join(
-            f"{key} {100 * size:.3g}%" if reading.sized else key for key, size in found.items()
-        )
+        listed = ", ".join(f"{key} {_percent(size)}" if reading.sized else key for key, size in found.items())
         return Diagnosis(name, "found", f"{reading.meaning}: {listed}.", found)
     clear = {key: size for key, size in reading.sizes.items() if size + noise[key] < CLEAR_BELOW}
     if not clear:

@@ -7,7 +7,7 @@ from tumor_model.norms import components, yardstick
 from verification.diagnoses.finding import NotChecked, Reading
 from verification.measurement import Rows, length
 
-FLAT = 1e-3  # of a field's size
+FLAT = 0.03  # of a field's size: a collapsed network still ripples by a percent or two
 
 
 def negativity(case: Case, rows: Rows) -> Reading:
@@ -47,10 +47,10 @@ def collapse(case: Case, rows: Rows) -> Reading:
     sizes = {}
     for name, values in rows.candidate.items():
         given, true = values[late], rows.reference[name][late]
-        peak = np.abs(given).max()
-        zero = peak < FLAT * min(case.scales[name], np.abs(true).max())
-        constant = np.ptp(given) <= FLAT * peak and np.ptp(true) > 10 * FLAT * np.abs(true).max()
-        real = np.abs(true).max() > 1e-6 * case.scales[name]
+        peak, true_peak = np.abs(given).max(), np.abs(true).max()
+        zero = peak < FLAT * min(case.scales[name], true_peak)
+        constant = np.ptp(given) <= FLAT * peak and np.ptp(true) > max(10 * np.ptp(given), FLAT * true_peak)
+        real = true_peak > 1e-6 * case.scales[name]
         if np.isfinite(peak):
             label = f"{name} (to zero)" if zero else f"{name} (to a constant)" if constant else name
             sizes[label if real else name] = float(real and (zero or constant))

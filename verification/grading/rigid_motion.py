@@ -75,18 +75,25 @@ def _spline_basis(t: np.ndarray, moments: np.ndarray, whole: np.ndarray) -> spar
 def _less_fit(
     basis: sparse.csr_array, x: np.ndarray, y: np.ndarray, weights: np.ndarray, moved: Arrays
 ) -> Arrays:
-    """Weighted least squares, in which the two shifts and the turn are each a sum over `basis`."""
-    nothing, root = sparse.csr_array(basis.shape), np.sqrt(weights)
-    basis = sparse.diags_array(root) @ basis
-    modes = {
-        "ux": [basis, nothing, sparse.diags_array(-y) @ basis],
-        "uy": [nothing, basis, sparse.diags_array(x) @ basis],
-    }
-    design = sparse.block_array([modes[name] for name in moved], format="csr")
-    normal = design.T @ design
+    """Weighted least squares, in which the shifts and the turn are each a sum over `basis`."""
+    levers = {name: -y if name == "ux" else x for name in moved}  # how far a turn moves each component
+    across = basis.T.tocsr()
+
+    def gram(factor: np.ndarray) -> sparse.csr_array:
+        return across @ (sparse.diags_array(weights * factor) @ basis)
+
+    shifts = sparse.block_diag([gram(np.ones_like(x))] * len(moved))
+    mixed = sparse.vstack([gram(lever) for lever in levers.values()])
+    turn = gram(np.sum([lever**2 for lever in levers.values()], axis=0))
+    normal = sparse.block_array([[shifts, mixed], [mixed.T, turn]])
     # The ridge settles what the rows leave free, and the second pass takes its bias out again.
     normal = (normal + sparse.diags_array(1e-10 * normal.diagonal() + 1e-200)).tocsc()
-    rest = np.concatenate([root * values for values in moved.values()])
     for _ in range(2):
-        rest -= design @ spsolve(normal, design.T @ rest)
-    return dict(zip(moved, rest.reshape(len(moved), -1) / root, strict=True))
+        loads = [*moved.values(), sum(levers[name] * moved[name] for name in moved)]
+        solved = spsolve(normal, np.concatenate([across @ (weights * load) for load in loads]))
+        *shifted, angle = (basis @ part for part in solved.reshape(len(loads), -1))
+        moved = {
+            name: moved[name] - shift - angle * levers[name]
+            for name, shift in zip(moved, shifted, strict=True)
+        }
+    return moved

@@ -1,22 +1,21 @@
 """Predictions given as rows of x, y, t and values."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 
 from tumor_model import Case, InputError, Solution
 from tumor_model.norms import components, yardstick
 from tumor_model.representations import Arrays
 from verification.comparison import on_part, reference_doubts, reference_notes, whole_sizes
 from verification.diagnoses import Snapshots, diagnose
-from verification.grading.coverage import coverage
-from verification.grading.function import as_solution, real_array
+from verification.grading.coverage import Coverage, coverage
+from verification.grading.function import real_array
+from verification.grading.maps import TableMaps
 from verification.grading.rigid_motion import remove_rigid_motion
 from verification.grading.weights import row_weights
 from verification.measurement import FieldError, Rows, history, length, measure
@@ -24,9 +23,6 @@ from verification.points import COORDINATES, coordinates, find_columns, values_a
 from verification.slips import coordinate_slips, field_slips
 from verification.tables import Sheet, listed, read_table, tidy
 from verification.verdict import Comparison
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,31 +66,31 @@ def _in_memory(source: Mapping | pd.DataFrame) -> Sheet:
     return Sheet("the table", cells, marks=frozenset("."), row_word="row")
 
 
-def _weighted_rows(table: PredictionTable, reference: Solution) -> Rows:
+def _weighted_rows(table: PredictionTable, reference: Solution) -> tuple[Rows, Coverage]:
     """One row for each distinct point. The worst of its values counts, so repeats dilute nothing."""
     case, columns = reference.case, list(table.values)
     order = np.lexsort((table.x, table.y, table.t))
     points = np.array([table.x, table.y, table.t])[:, order]
-    is_new = np.r_[True, np.diff(points).any(axis=0)]
-    starts = np.flatnonzero(is_new)
+    starts = np.flatnonzero(np.r_[True, np.diff(points).any(axis=0)])
     x, y, t = points[:, starts]
-    true, given = values_at(reference, x, y, t, columns), {}
+    unit = x / case.domain.radius, y / case.domain.radius, t / case.duration
+    with ThreadPoolExecutor(1) as pool:
+        weighing, covering = pool.submit(row_weights, *unit), pool.submit(coverage, *unit)
+        true, given = values_at(reference, x, y, t, columns), {}
     for name in columns:
-        low, high = (
-            extreme.reduceat(table.values[name][order], starts) for extreme in (np.minimum, np.maximum)
-        )
-        given[name] = np.where(true[name] - low > high - true[name], low, high)
-    unit_x, unit_y, unit_t = x / case.domain.radius, y / case.domain.radius, t / case.duration
-    weights = row_weights(unit_x, unit_y, unit_t)
-    gap = {name: given[name] - true[name] for name in columns}
-    return Rows(x, y, t, weights, given, true, remove_rigid_motion(unit_x, unit_y, unit_t, weights, gap))
+        given[name] = table.values[name][order]
+        if starts.size < order.size:
+            low, high = (extreme.reduceat(given[name], starts) for extreme in (np.minimum, np.maximum))
+            given[name] = np.where(true[name] - low > high - true[name], low, high)
+    weights = weighing.result()
+    gap = remove_rigid_motion(*unit, weights, {name: given[name] - true[name] for name in columns})
+    return Rows(x, y, t, weights, given, true, gap), covering.result()
 
 
 @np.errstate(invalid="ignore", over="ignore")  # a table may hold NaN or anything else
 def grade_table(table: PredictionTable, reference: Solution, tolerance: float) -> Comparison:
     case, columns = reference.case, list(table.values)
-    rows = _weighted_rows(table, reference)
-    covered = coverage(rows.x / case.domain.radius, rows.y / case.domain.radius, rows.t / case.duration)
+    rows, covered = _weighted_rows(table, reference)
     errors, doubts, notes = measure(rows, reference), reference_doubts(reference, columns), list(table.notes)
     if covered.enough:
         inflated, missed = _misjudged_sizes(rows, errors, reference, tolerance)
@@ -115,7 +111,7 @@ def grade_table(table: PredictionTable, reference: Solution, tolerance: float) -
         notes=(*notes, *reference_notes(reference), *field_slips(rows, case)),
         diagnoses=diagnose(case, rows, Snapshots.fitted(case, rows)),
         history=history(rows, case),
-        maps=partial(_maps, rows, case),
+        maps=TableMaps(rows, case),
         coverage={"rows": rows.t.size, **vars(covered)},
     )
 
@@ -141,28 +137,3 @@ def _misjudged_sizes(
                 "not graded: add rows in the first days, as `pinncheck init --points FILE` does."
             )
     return doubts, notes
-
-
-def _maps(rows: Rows, case: Case, field: str) -> "Figure":
-    from verification.figures import comparison_maps, map_times
-
-    levels = np.unique(rows.t)
-    times = np.unique([levels[np.abs(levels - time).argmin()] for time in map_times(levels[-1])])
-    nearby = {}
-    for time in times:
-        chosen = np.flatnonzero(rows.t == time)
-        if chosen.size < 12:  # scattered times: take the rows that are closest
-            chosen = np.argpartition(np.abs(rows.t - time), min(300, rows.t.size - 1))[:301]
-        nearby[time] = chosen, KDTree(np.c_[rows.x[chosen], rows.y[chosen]])
-
-    def nearest(values: Arrays, x: np.ndarray, y: np.ndarray, t: np.ndarray) -> Arrays:
-        row = np.full(t.size, -1)
-        for time, (chosen, tree) in nearby.items():
-            now = t == min(time, case.duration)
-            found = tree.query(np.c_[x[now], y[now]], distance_upper_bound=0.25 * case.domain.radius)[1]
-            row[now] = np.r_[chosen, -1][found]
-        return {name: np.where(row < 0, np.nan, column[row]) for name, column in values.items()}
-
-    aligned = {name: rows.reference[name] + gap for name, gap in rows.gap.items()}
-    given, true = (as_solution(partial(nearest, values), case) for values in (aligned, rows.reference))
-    return comparison_maps(given, true, field, times.tolist(), label="prediction", aligned=True)
