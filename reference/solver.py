@@ -12,14 +12,14 @@ from tumor_model import Case, Solution, SolverError
 from tumor_model.cost import Progress, Stopwatch, silent
 from tumor_model.norms import checked_tolerance
 
-TIGHTEST_TOLERANCE = 1e-9
+TIGHTEST_TOLERANCE = 1e-8
 MOST_NODES = 150_000
 MOST_WORK = 200_000_000  # nodes × sweeps, which unlike a clock gives the same outcome on every machine
 MOST_ROUNDS = 6
 HIGHEST_DEGREE = 8
 NEAR_MISS = 2  # what one more degree can be expected to gain
 
-SURVEY_STEP_TOLERANCE, TIGHTEST_STEP_TOLERANCE = 1e-3, 1e-12
+SURVEY_STEP_TOLERANCE, TIGHTEST_STEP_TOLERANCE = 1e-3, 1e-11
 COARSE_STEP_FACTOR = 5
 # A run that cannot be finished only has to show where it ends.
 FAILURE_TOLERANCE = 1e-3

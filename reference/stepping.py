@@ -21,6 +21,7 @@ FIRST_STEP, SHORTEST_STEP, LONGEST_STEP = 1e-7, 1e-13, 1 / 30  # of the time spa
 # Errors in p and ∇·u do not add up from step to step, as those of the species do.
 MECHANICAL_SLACK = 10
 EARLY = 3e-3  # before this share of the time span they also weigh next to nothing
+ROUNDING = (1e-10, 1e-12)  # what the elastic solve leaves in p and ∇·u
 SMALLEST = 1e-140  # its square is still a float
 CROWDED = 0.99  # steps shrink without end as the crowding nears 1
 
@@ -121,9 +122,10 @@ class Stepper:
             size = self._norms(change).max()
             if size < SWEEP_TOLERANCE:
                 return image, u
-            if not size < 1e3 * smallest:  # diverging, or not finite
+            # A sudden load takes two sweeps to reach every field, so growth means nothing before.
+            if not np.isfinite(size) or size > 1e3 * smallest:
                 break
-            smallest = min(smallest, size)
+            smallest = min(smallest, size) if sweep > 1 else np.inf
             weighted = change * np.sqrt(self._space.mass)
             state = mixer.next(image.ravel(), weighted.ravel()).reshape(image.shape)
         return None
@@ -138,13 +140,13 @@ class Stepper:
     def _growth(self, snapshot: Snapshot, order: int) -> float:
         """The factor on this step's size that would just meet the tolerance at `order`."""
         local_error = self._history.local_error(snapshot.t, snapshot.state, order)
-        error = (self._norms(local_error) / self._allowed(snapshot.state)).max()
-        return float(max(error, 1e-12) ** (-1 / (order + 1)))
+        errors = self._norms(local_error) / self._allowed(snapshot.state)
+        errors[PRESSURE:] *= np.sqrt(np.clip(snapshot.t / (EARLY * self._duration), 1e-4, 1))
+        return float(max(errors.max(), 1e-12) ** (-1 / (order + 1)))
 
     def _allowed(self, state: np.ndarray) -> np.ndarray:
         allowed = self._tolerance * np.maximum(self._norms(state), self._floors)
-        earliness = max(self._history.times[0] / (EARLY * self._duration), 1e-4)
-        allowed[PRESSURE:] *= MECHANICAL_SLACK / np.sqrt(min(earliness, 1))
+        allowed[PRESSURE:] = np.maximum(MECHANICAL_SLACK * allowed[PRESSURE:], ROUNDING)
         return allowed
 
     def _norms(self, rows: np.ndarray) -> np.ndarray:

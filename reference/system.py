@@ -113,6 +113,10 @@ class CoupledSystem:
         velocity[:, self.space.rim] -= inflow * self._normal
         return Flow(velocity, inflow)
 
+    def change(self, row: int, c: np.ndarray, step: Step) -> np.ndarray:
+        """∂c/∂t."""
+        return step.rate * c + step.memory[row]
+
     def diffusion(self, species: Species, c: np.ndarray) -> np.ndarray:
         return self.problem.diffusivity(species) * self._minus_laplacian(c)
 
@@ -151,7 +155,7 @@ class CoupledSystem:
         self, row: int, species: Species, state: np.ndarray, flow: Flow, step: Step
     ) -> np.ndarray:
         c, rim_slope = state[row], step.rim.get(species.name, 0.0)
-        residual = step.rate * c + step.memory[row]
+        residual = self.change(row, c, step)
         residual -= self.reaction(species, self.species(state), step.t) + self.source(species.name, step)
         if species.diffusivity:
             residual += self.diffusion(species, c)
