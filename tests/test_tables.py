@@ -103,3 +103,8 @@ def test_round_trip_is_exact(tmp_path_factory, suffix, values):
 def test_formulas_stay_text(tmp_path):
     write_table(tmp_path / "a.csv", {"=a": ["=1+1", "@x", None, "ok"], "v": [-1.0, 2, 3, 4]})
     assert (tmp_path / "a.csv").read_text() == '\'=a,v\n"\'=1+1",-1\n"\'@x",2\n,3\n"ok",4\n'
+
+
+@pytest.mark.parametrize(("label", "encoding"), [("é3", "utf-8"), ("Зово", "utf-8"), ("é3", "cp1252")])
+def test_labels_in_short_files_survive(tmp_path, label, encoding):
+    assert table_of(tmp_path, f"m,v\n{label},1\n{label},2\n", encoding).text("m").tolist() == [label] * 2

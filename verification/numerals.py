@@ -1,5 +1,7 @@
 """Numbers as people type them: decimal commas, thousands marks and the many spellings of "missing"."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -24,7 +26,12 @@ MISSING = (
     "?",
 )
 _EXPONENT = r"(?:[eE][-+]?\d+)?"
-_PLAIN = rf"[-+]?(?:(?:\d+\.?\d*|\.\d+){_EXPONENT}|(?i:inf|infinity))"
+_PLAIN = rf"(?a:[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+){_EXPONENT}|(?i:inf|infinity)))"
+
+
+def searchable(cells: pd.Series) -> pd.Series:
+    """For regular expressions. Arrow's own abort the process if TensorFlow was imported before Arrow."""
+    return cells.astype(pd.StringDtype("python", na_value=np.nan))
 
 
 def _with_decimal(mark: str) -> str:
@@ -34,6 +41,7 @@ def _with_decimal(mark: str) -> str:
 
 def _readings(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
     """Which cells are numbers with a decimal point, and which with a decimal comma. 1,234 is both."""
+    cells = searchable(cells)
     digit = cells.str.match(r"[-+]?[.,]?\d")
     return digit & cells.str.fullmatch(_with_decimal(".")), digit & cells.str.fullmatch(_with_decimal(","))
 
@@ -55,7 +63,7 @@ def decimal_marks(cells: pd.Series) -> frozenset[str]:
 
 def _cast(cells: pd.Series) -> np.ndarray:
     # Arrow rounds correctly; pandas' own parser can be off in the last digit.
-    return pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False).copy()
+    return pa.array(cells, pa.large_string()).cast(pa.float64()).to_numpy(zero_copy_only=False).copy()
 
 
 def parse(cells: pd.Series, marks: frozenset[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -63,12 +71,16 @@ def parse(cells: pd.Series, marks: frozenset[str]) -> tuple[np.ndarray, np.ndarr
 
     `marks` are the decimal marks seen elsewhere in the file.
     """
-    if marks != {","}:
-        try:
+    with suppress(pa.ArrowInvalid):
+        if marks != {","}:
             return _cast(cells), np.zeros(len(cells), bool)
-        except pa.ArrowInvalid:
-            pass
-    cells = cells.str.replace("−", "-")
+    with suppress(pa.ArrowInvalid):
+        present = cells.mask(is_missing(cells))
+        if marks != {","}:
+            return _cast(present), np.zeros(len(cells), bool)
+        if not present.str.contains(".", regex=False).any():
+            return _cast(present.str.replace(",", ".")), np.zeros(len(cells), bool)
+    cells = searchable(cells).str.replace("−", "-")
     marks = marks | decimal_marks(cells)
     point, comma = _readings(cells)
     if marks == {","}:

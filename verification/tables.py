@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from tumor_model.errors import InputError
@@ -192,16 +193,22 @@ def _read_workbook(path: Path, sheet: str | None, largest: int) -> Sheet:
     return replace(_named(path, cells, notes, frozenset(".")), row_word="row")
 
 
-def _read_text(path: Path, largest: int) -> Sheet:
+def _decoded(path: Path, largest: int) -> tuple[str, str]:
     from charset_normalizer import from_bytes
 
     with path.open("rb") as file:
-        match = from_bytes(file.read(largest), preemptive_behaviour=False).best()
-    if match is None:
-        raise InputError(f"{path} is not text. Tables are read from CSV, TSV, xlsx, Parquet and npz files")
-    text = _tidy_lines(str(match))
-    encoding = match.encoding
-    del match
+        raw = file.read(largest)
+    # Left to guess freely, the library takes short UTF-8 or Western files for Chinese ones.
+    for encodings, mess in ((["utf_8"], 10.0), (["utf_16", "utf_32"], 0.5), (["cp1252"], 10.0), (None, 0.2)):
+        match = from_bytes(raw, threshold=mess, cp_isolation=encodings, preemptive_behaviour=False).best()
+        if match is not None:
+            return str(match), match.encoding
+    raise InputError(f"{path} is not text. Tables are read from CSV, TSV, xlsx, Parquet and npz files")
+
+
+def _read_text(path: Path, largest: int) -> Sheet:
+    text, encoding = _decoded(path, largest)
+    text = _tidy_lines(text)
     separator, head = _separator(path, text)
     if separator == " ":
         text = re.sub(r"(?m)^[ \t#]+|[ \t]+$", "", text)
@@ -295,9 +302,9 @@ def _split(path: Path, body: bytes, separator: str, width: int, first_line: int)
         cells = pd.concat([cells, pd.DataFrame(padded, list(uneven), names, "str")]).sort_index()
     lines = first_line + np.arange(len(cells))
     if b'"' in body:
-        breaks = sum(cells[name].str.count("\n").to_numpy() for name in names)
+        breaks = sum(pc.count_substring(pa.array(cells[name]), "\n").to_numpy() for name in names)
         lines += np.cumsum(breaks) - breaks
-        swallowed = sum(cells[name].str.count(re.escape(separator)).to_numpy() for name in names)
+        swallowed = sum(pc.count_substring(pa.array(cells[name]), separator).to_numpy() for name in names)
         unpaired = body.count(b'"') % 2 == 1
         if (unclosed := (breaks > 0) & (unpaired | (swallowed >= breaks * max(width - 1, 1)))).any():
             raise InputError(f"{path}, line {lines[unclosed.argmax()]}: a quotation mark is not closed")
@@ -315,7 +322,7 @@ def _named(path: Path, cells: pd.DataFrame, notes: list[str], marks: frozenset[s
     filled = (cells != "").to_numpy()
     used = np.flatnonzero(filled.any(axis=0))
     cells = cells.iloc[:, used][filled.any(axis=1)]
-    top = cells.iloc[0].astype("str")
+    top = numerals.searchable(cells.iloc[0])
     has_header = not (numerals.is_number(top) | top.str.fullmatch(r"\d{4}-\d\d-\d\d.*")).all()
     if cells.index[0] > 1:
         notes.append(f"the table starts on line {cells.index[0]}")
@@ -351,7 +358,7 @@ def write_table(path: str | Path, columns: Mapping[str, Any] | pd.DataFrame) -> 
 
 def _inert(text: pd.Series) -> pd.Series:
     """Text that a spreadsheet will not run as a formula."""
-    return text.mask(text.str.match(r"\s*[-=+@]|[\t\r]", na=False), "'" + text)
+    return text.mask(numerals.searchable(text).str.match(r"\s*[-=+@]|[\t\r]", na=False), "'" + text)
 
 
 def _write_text(file: Any, frame: pd.DataFrame, separator: str) -> None:

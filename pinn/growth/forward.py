@@ -11,7 +11,7 @@ from pinn.growth.network import FEATURES, UNSEEN_RULE, Network, layer_for
 from tumor_model.errors import InputError, SolverError
 from tumor_model.growth import GrowthLaw, find_law
 
-TOLERANCE = 1e-8  # of a window's residual at unseen points, as a change of ln p
+TOLERANCE = 1e-7  # of a window's residual at unseen points, as a change of ln p
 MOST_WINDOWS = 80
 NO_DATA = np.empty(0)
 

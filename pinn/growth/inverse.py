@@ -4,20 +4,22 @@ With a mild penalty a network passes through the data while its parameters do no
 until the network solves the equation, and the loss's minimum is that of the integrated law.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from pinn.framework import tf
 from pinn.growth.forward import refine
-from pinn.growth.loss import Linearised, Loss, Task, scaled_rate
+from pinn.growth.loss import Linearised, Loss, Task, predicted, scaled_rate
 from pinn.growth.network import Network, layer_for
 from pinn.growth.training import Training
 from tumor_model.errors import SolverError
 from tumor_model.growth import GrowthLaw, Noise, Problem, Series, find_law
 
-SEARCH_PENALTY, FINAL_PENALTY = 30.0, 1e6
-FINALISTS = 3
+SEARCH_PENALTY, FINAL_PENALTY = 30.0, 3e5
+FINALISTS = 4
+MOST_TURNS = 25
 LONGEST_STEP = 2.0
 History = list[np.ndarray]  # for each step: the data and physics losses of every network
 
@@ -77,19 +79,50 @@ def _first_guesses(problem: Problem, task: Task, network: Network) -> tuple[np.n
     return tf.linalg.lstsq(points.values, ramp * growth, fast=False).numpy().T, z
 
 
-def _finish(
-    problem: Problem, task: Task, network: Network, state: Linearised, history: History
-) -> tuple[Linearised, Network]:
-    """Train at the final penalty, refining the network whenever the parameters outgrow it."""
-    converged = False
-    for _ in range(12):
-        finer, output = refine(task, network, state.output, state.z)
-        if finer is network and converged:
-            return state, network
-        network = finer
-        loss = Loss(task, network, FINAL_PENALTY)
-        state, converged = _train(loss, problem, state._replace(output=output), history, 60, 1e-10)
-    raise SolverError(f"the PINN's training on the {task.law.name} law did not converge")
+@dataclass
+class _Finalist:
+    state: Linearised
+    network: Network
+    history: History
+    converged: bool = False
+
+    def growth(self, task: Task) -> np.ndarray:
+        return self.network.features(task.times) @ self.state.output[0]
+
+    def advance(self, problem: Problem, task: Task, first: bool) -> None:
+        """Train at the final penalty: roughly while the parameters outgrow the network, and then fully."""
+        network, output = refine(task, self.network, self.state.output, self.state.z)
+        adequate = network is self.network and not first
+        steps, tolerance = (60, 1e-10) if adequate else (15, 1e-5)
+        loss, before = Loss(task, network, FINAL_PENALTY), self.state._replace(output=output)
+        self.state, settled = _train(loss, problem, before, self.history, steps, tolerance)
+        self.network = network
+        self.converged = adequate and settled and refine(task, network, *self.state[:2])[0] is network
+
+
+def _finish(problem: Problem, task: Task, finalists: list[_Finalist]) -> _Finalist:
+    failure = SolverError(f"the PINN's training on the {task.law.name} law did not converge")
+    for turn in range(MOST_TURNS):
+        alive = []
+        for finalist in finalists:
+            try:
+                if not finalist.converged:
+                    finalist.advance(problem, task, first=turn == 0)
+                alive.append(finalist)
+            except SolverError as error:
+                failure = error
+        # Of those that have reached one curve, only the best goes on.
+        finalists, curves = [], []
+        for finalist in sorted(alive, key=lambda finalist: finalist.state.loss[0]):
+            curve = np.asarray(predicted(task.law, task.noise, finalist.state.z, finalist.growth(task)))
+            if all(np.mean((curve - other) ** 2) > 1e-3 * finalist.state.loss[0] + 1e-14 for other in curves):
+                finalists.append(finalist)
+                curves.append(curve)
+        if all(finalist.converged for finalist in finalists):
+            break
+    if not (finalists and finalists[0].converged):
+        raise failure
+    return finalists[0]
 
 
 @np.errstate(all="ignore")
@@ -110,17 +143,10 @@ def fit(
     ranking = np.argsort(found.loss)
     losses = found.loss[ranking]
     distinct = np.diff(losses, prepend=-np.inf) > 1e-3 * losses
-    results, failure = [], SolverError(f"the PINN's loss on the {task.law.name} law is not finite")
-    for row in ranking[distinct & (losses < 2 * losses[0] + 1e-6)][:FINALISTS]:
-        history = [step[:, [row]] for step in search]
-        try:
-            state, network = _finish(problem, task, coarse, Linearised(*(a[[row]] for a in found)), history)
-            results.append((state, network, history))
-        except SolverError as error:
-            failure = error
-    if not results:
-        raise failure
-    state, network, history = min(results, key=lambda result: result[0].loss[0])
-    (parameters,) = problem.parameters(state.z)
-    curve = parameters["p0"] * np.exp(network.features(task.times) @ state.output[0])
-    return Training(parameters, curve, *np.hstack(history))
+    finalists = [
+        _Finalist(Linearised(*(array[[row]] for array in found)), coarse, [step[:, [row]] for step in search])
+        for row in ranking[distinct & (losses < 2 * losses[0] + 1e-6)][:FINALISTS]
+    ]
+    best = _finish(problem, task, finalists)
+    (parameters,) = problem.parameters(best.state.z)
+    return Training(parameters, parameters["p0"] * np.exp(best.growth(task)), *np.hstack(best.history))

@@ -13,7 +13,7 @@ import numpy as np
 from pinn.framework import tf
 
 NEURONS = 24
-FEATURES = 10
+FEATURES = 11
 FIRST_EDGES = (0, 1 / 64, 1 / 8, 1 / 4, 1 / 2, 3 / 4, 1)  # many laws change fastest at the start
 
 
@@ -30,7 +30,7 @@ class Layer:
 
     def __init__(self, seed: int) -> None:
         random = np.random.default_rng(seed)
-        self.weights = tf.constant(random.uniform(0.4, 1.2, NEURONS))
+        self.weights = tf.constant(random.uniform(0.4, 1.0, NEURONS))
         self.biases = tf.constant(random.uniform(-1.2, 0.4, NEURONS))
         nodes, weights = TRAINING_RULE
         slopes = self._hidden(nodes)[1]

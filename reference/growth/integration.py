@@ -9,8 +9,8 @@ from tumor_model.arithmetic import State
 from tumor_model.errors import InputError, SolverError
 from tumor_model.growth import GrowthLaw, find_law
 
-STEP_ERROR = 1e-10
-MOST_STEPS = 500
+STEP_ERROR = 1e-8
+MOST_STEPS = 200
 
 
 def integrate(
@@ -62,7 +62,7 @@ def _march(law: GrowthLaw, values: Mapping[str, np.ndarray], times: np.ndarray) 
     found = np.full(times.shape, np.nan)
     rows, target = np.arange(len(times)), np.zeros(len(times), int)
     t, u, stride = np.zeros(len(rows)), np.zeros(len(rows)), times[:, -1] / 50
-    for _ in range(MOST_STEPS + times.shape[1]):
+    for _ in range(MOST_STEPS + 2 * times.shape[1]):
         remaining = times[rows, target] - t
         step = np.minimum(stride, remaining)
         slopes = np.zeros((len(RK45.E), len(rows)))

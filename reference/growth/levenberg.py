@@ -37,7 +37,7 @@ def minimise(
     free: np.ndarray,
     limits: tuple[np.ndarray, np.ndarray],
     *,
-    tolerance: float = 1e-6,
+    tolerance: float | np.ndarray = 1e-6,
     iterations: int = 60,
     central: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -47,6 +47,7 @@ def minimise(
     misfit = residuals(z, np.arange(len(z)))
     cost = squares(misfit)
     damping, stalls = np.full(len(z), 1e-4), np.zeros(len(z), int)
+    tolerances = np.broadcast_to(tolerance, len(z))
     jobs = np.flatnonzero(np.isfinite(cost))
     for _ in range(iterations):
         if not len(jobs):
@@ -74,10 +75,10 @@ def minimise(
         )
         promised = -np.einsum("jc,jc->j", step, 2 * gradient + np.einsum("jcd,jd->jc", normal, step))
         gain = (before - after) / promised
-        stalled = ~(np.abs(before - after) > tolerance * before + 1e-28)
+        stalled = ~(np.abs(before - after) > tolerances[jobs] * before + 1e-28)
         # A stall may only mean that damping hides a shallow direction, so drop it fast before giving up.
-        change = np.select([stalled & better, gain > 0.75, gain > 0.25, better], [0.01, 0.15, 0.7, 2], 6)
+        change = np.where(better, np.where(stalled, 0.01, np.interp(gain, (0, 0.25, 0.75), (2, 1, 0.15))), 6)
         damping[jobs] = np.clip(damping[jobs] * change, 1e-15, 1e15)
         stalls[jobs] = np.where(stalled, stalls[jobs] + 1, 0)
-        jobs = jobs[stalls[jobs] < PATIENCE]
+        jobs = jobs[stalls[jobs] < np.where(better & (damping[jobs] < 1e-9), 1, PATIENCE)]
     return z, cost

@@ -6,6 +6,7 @@ t² s², with Student's t and the residual variance s². For a linear model that
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
@@ -14,8 +15,9 @@ from reference.growth.least_squares import Optimum, predict, residuals_of
 from reference.growth.levenberg import jacobian, minimise
 
 LEVEL = 0.95
-CLOSE_ENOUGH = 1e-4  # of the distance, which is 1 at an interval's end
+CLOSE_ENOUGH = 5e-4  # of the distance, which is 1 at an interval's end
 RESTARTS = 3
+FRESH_STARTS = 5
 FARTHEST_PREDICTION = {"additive": 1e9, "proportional": 50.0}  # on the fitting scale
 
 # refit(jobs, values, z): the best points with each job's quantity held at its value, and their distances.
@@ -34,6 +36,11 @@ class Profiles:
 def _distance(optimum: Optimum, rows: np.ndarray, cost: np.ndarray) -> np.ndarray:
     allowed = stdtrit(optimum.problem.freedom, (1 + LEVEL) / 2) ** 2 * optimum.variance
     return np.sqrt(np.maximum(cost - optimum.cost[rows], 0) / allowed[rows])
+
+
+def _effort(optimum: Optimum, rows: np.ndarray) -> dict[str, Any]:
+    """Refits stop once they gain a negligible part of s²."""
+    return {"tolerance": 5e-4 / (optimum.problem.freedom[rows] + 4), "iterations": 30}
 
 
 def _walk(
@@ -59,10 +66,31 @@ def _walk(
         usable = (low < secant) & (secant < np.minimum(high, 3 * x + low)) & (attempt % 5 < 4)
         trial[going] = np.minimum(np.where(usable, secant, np.minimum((low + high) / 2, 3 * x)), room[going])
         last[going], last_distance[going] = x, distance
-        going = going[(np.abs(distance - 1) > CLOSE_ENOUGH) & (low < room[going]) & (low < high * (1 - 1e-6))]
+        going = going[(np.abs(distance - 1) > CLOSE_ENOUGH) & (low < room[going]) & (low < high * (1 - 1e-4))]
         if not len(going):
             break
     return np.where(inner >= room, limit, origin + side * inner), z
+
+
+def _search(
+    refit: Refit, origin: np.ndarray, z: np.ndarray, step: np.ndarray, limit: np.ndarray, fresh: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A walk cannot leave a plateau, such as that of a huge capacity. So `fresh` starts check each end."""
+    ends, z, jobs = origin.copy(), z.copy(), np.arange(len(z))
+    for _ in range(RESTARTS):
+        ends[jobs], z[jobs] = _walk(refit, jobs, ends[jobs], z[jobs], step[jobs], limit[jobs])
+        jobs = jobs[ends[jobs] != limit[jobs]]
+        if len(jobs):
+            starts = np.concatenate([z[jobs, None], fresh[jobs]], axis=1)
+            tries = np.repeat(jobs, starts.shape[1])
+            found, distance = refit(tries, ends[tries], starts.reshape(len(tries), -1))
+            best = distance.reshape(len(jobs), -1).argmin(axis=1) + starts.shape[1] * np.arange(len(jobs))
+            best = best[distance[best] < 1 - 10 * CLOSE_ENOUGH]
+            jobs = tries[best]
+            z[jobs] = found[best]
+        if not len(jobs):
+            break
+    return ends, z
 
 
 def _standard_errors(optimum: Optimum) -> np.ndarray:
@@ -89,7 +117,13 @@ def profile(optimum: Optimum) -> Profiles:
             problem.upper + widen * np.abs(problem.upper),
         )
         z = np.where(is_held[jobs], values[:, None], z)
-        z, cost = minimise(residuals_of(problem, rows[jobs]), z, problem.free & ~is_held[jobs], limits)
+        z, cost = minimise(
+            residuals_of(problem, rows[jobs]),
+            z,
+            problem.free & ~is_held[jobs],
+            limits,
+            **_effort(optimum, rows[jobs]),
+        )
         return z, _distance(optimum, rows[jobs], cost)
 
     # Set out from the farthest local minimum that fits well enough, which need not be the best one.
@@ -103,21 +137,8 @@ def profile(optimum: Optimum) -> Profiles:
     errors = _standard_errors(optimum)
     step = side * np.clip(2 * errors[rows, held], 1e-12, 0.7)
     limit = np.where(high, problem.upper[held], problem.lower[held])
-    ends, jobs = z[everything, held], everything
-    for _ in range(RESTARTS):
-        ends[jobs], z[jobs] = _walk(refit, jobs, ends[jobs], z[jobs], step[jobs], limit[jobs])
-        jobs = jobs[ends[jobs] != limit[jobs]]
-        # A walk cannot leave a plateau, such as that of a huge capacity, so fresh starts check its end.
-        fresh = np.concatenate([z[jobs, None], optimum.starts[rows[jobs], ::3]], axis=1)
-        tries = np.repeat(jobs, fresh.shape[1])
-        if len(jobs):
-            found, distance = refit(tries, ends[tries], fresh.reshape(len(tries), -1))
-            best = distance.reshape(len(jobs), -1).argmin(axis=1) + fresh.shape[1] * np.arange(len(jobs))
-            best = best[distance[best] < 1 - 20 * CLOSE_ENOUGH]
-            jobs = tries[best]
-            z[jobs] = found[best]
-        if not len(jobs):
-            break
+    fresh = optimum.starts[rows, :: -(-optimum.starts.shape[1] // FRESH_STARTS)]
+    ends, z = _search(refit, z[everything, held], z, step, limit, fresh)
 
     # An end is not the data's doing if it gives way when another parameter's limit does.
     bounded = ends != limit
@@ -146,19 +167,21 @@ def prediction_band(optimum: Optimum, profiles: Profiles, elapsed: np.ndarray) -
             job = jobs[tries]
             return (predict(problem, z, rows[job], times[job]) - observed[tries]) * weight[job]
 
-        z, cost = minimise(residuals, z, problem.free, (problem.lower, problem.upper))
+        z, cost = minimise(
+            residuals, z, problem.free, (problem.lower, problem.upper), **_effort(optimum, rows[jobs])
+        )
         return z, _distance(optimum, rows[jobs], cost)
 
-    # Walk from the best fit, and from the end of a profile that predicts the most extreme size.
+    # The fresh starts are the end of a profile that predicts the most extreme size, and a first start.
     ends = profiles.ends.reshape(len(problem), -1, len(problem.free))[rows]
     reach = np.hstack([predict(problem, end, rows, times[:, -1:]) for end in ends.swapaxes(0, 1)])
-    extreme = ends[everything, np.nan_to_num(side[:, None] * reach, nan=-np.inf).argmax(axis=1)]
-    jobs, z = np.tile(everything, 2), np.vstack([optimum.z[rows], extreme])
-    farthest = FARTHEST_PREDICTION[problem.noise]
-    origin = np.clip(predict(problem, z, rows[jobs], times[jobs, -1:])[:, 0], -farthest, farthest)
-    step = side[jobs] * 2 * np.sqrt(optimum.variance[rows[jobs]])
-    reached, _ = _walk(refit, jobs, origin, z, step, side[jobs] * farthest)
-    outward = np.fmax(*(side * reached.reshape(2, -1)))
+    extreme = np.argsort(-side[:, None] * reach, axis=1)[:, :1]
+    central = optimum.starts[rows, optimum.minima_costs[rows].argmin(axis=1), None]
+    fresh = np.concatenate([ends[everything[:, None], extreme], central], axis=1)
+    farthest, z = FARTHEST_PREDICTION[problem.noise], optimum.z[rows]
+    origin = np.clip(predict(problem, z, rows, times[:, -1:])[:, 0], -farthest, farthest)
+    step = side * 2 * np.sqrt(optimum.variance[rows])
+    outward = side * _search(refit, origin, z, step, side * farthest, fresh)[0]
     band = side * np.where(outward < farthest, outward, np.inf)
     return np.maximum(problem.from_fitting_scale(band.reshape(len(problem), -1)), 0).reshape(
         *elapsed.shape, 2

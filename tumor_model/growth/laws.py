@@ -1,13 +1,13 @@
 """The built-in growth laws. Their closed forms stay accurate where one law turns into another."""
 
 import re
-import runpy
 
 import numpy as np
 
 from tumor_model.arithmetic import State
-from tumor_model.errors import InputError, unknown_name
+from tumor_model.errors import unknown_name
 from tumor_model.growth.law import GrowthLaw, GrowthParameter, initial_size
+from tumor_model.loading import load_defined
 
 rate, size = GrowthParameter.rate, GrowthParameter.size
 
@@ -46,8 +46,11 @@ LAWS = {
         GrowthLaw(
             "montroll",
             lambda p, q: q.k * p * (1 - (p / q.C) ** q.theta),
-            # As theta → 0, k grows as 1/theta.
-            (rate("k", limits=(1e-6, 1e8)), size("C"), GrowthParameter("theta", starts=(0.1, 1, 5, 40))),
+            (
+                rate("k", starts=(0.3, 1, 2, 3, 5, 10, 40), limits=(1e-6, 1e8)),  # as theta → 0, k → ∞
+                size("C", starts=(0.1, 0.7, 0.85, 1, 3, 100)),
+                GrowthParameter("theta", starts=(0.1, 0.3, 1, 20, 80)),  # large values bring local minima
+            ),
             _montroll,
             "k p (1 − (p/C)^theta)",
         ),
@@ -92,13 +95,4 @@ def find_law(law: str | GrowthLaw) -> GrowthLaw:
 
 def load_law(name: str) -> GrowthLaw:
     """A built-in law by name, or a user's from "FILE.py:NAME". The second executes the file."""
-    path, colon, variable = name.rpartition(":")
-    if not colon:
-        return find_law(name)
-    try:
-        law = runpy.run_path(path).get(variable)
-    except Exception as error:
-        raise InputError(f"{path} failed to run: {type(error).__name__}: {error}") from error
-    if not isinstance(law, GrowthLaw):
-        raise InputError(f"{path} defines no GrowthLaw called {variable!r}")
-    return law
+    return load_defined(name, GrowthLaw) if ":" in name else find_law(name)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tumor_model.errors import InputError
+from verification.numerals import searchable
 from verification.tables import Sheet, listed
 
 _UNIT = "days?|d|weeks?|wks?|w|hours?|hrs?|h|min|dpi|tage?|jours?|j"
@@ -34,8 +35,8 @@ def one_column(sheet: Sheet, name: str, cells: object, lines: np.ndarray) -> She
 
 
 def read_sizes(sheet: Sheet, name: str) -> np.ndarray:
-    """NaN where a cell is empty or only a word, such as "dead". A cell with digits must be a size."""
-    numeric = sheet.text(name).str.contains(r"(?i)\d|^[-+]?inf(?:inity)?$").to_numpy()
+    """NaN where a cell is empty or only a word, such as "dead" or "#DIV/0!". The rest must be sizes."""
+    numeric = searchable(sheet.text(name)).str.contains(r"(?i)^\d|^[^#].*\d|^[-+]?inf(?:inity)?$").to_numpy()
     sizes = np.full(len(sheet), np.nan)
     sizes[numeric] = sheet.rows(numeric).numbers(name, required=True)
     if (sizes < 0).any():
@@ -47,7 +48,7 @@ def read_sizes(sheet: Sheet, name: str) -> np.ndarray:
 def read_times(sheet: Sheet, name: str, order: str | None) -> tuple[np.ndarray, str | None]:
     """The times, NaN where a cell has no digit, and for dates the one that is day 0."""
     cells = sheet.text(name)
-    first = sheet.rows((cells.str.contains(r"\d") & ~cells.duplicated()).to_numpy())
+    first = sheet.rows((searchable(cells).str.contains(r"\d") & ~cells.duplicated()).to_numpy())
     distinct = first.text(name).tolist()
     origin = None
     if distinct and all(map(is_date, distinct)):

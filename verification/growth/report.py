@@ -1,10 +1,6 @@
 """The HTML report of a growth study, with its JSON and CSV."""
 
-import tempfile
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from datetime import datetime
 from itertools import batched
 from pathlib import Path
 from typing import Any
@@ -14,7 +10,7 @@ from verification.growth import plots, summary
 from verification.growth.results import Study
 from verification.growth.v79 import comparison, comparison_table
 from verification.report import Section, Table, write_report
-from verification.report_folder import check_folder, dated_folder
+from verification.report_folder import replacing
 from verification.tables import write_table
 
 FILES = ("report.html", "report.json", "fits.csv")
@@ -58,19 +54,6 @@ def _sections(study: Study) -> list[Section]:
     if is_v79(study):
         sections.append(Section("Published parameters", [comparison_table()]))
     return [*sections, Section("How the data were read", reading)]
-
-
-@contextmanager
-def replacing(folder: Path, names: Sequence[str]) -> Iterator[Path]:
-    check_folder(folder)
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as scratch:
-        yield Path(scratch)
-        if old := [folder / name for name in names if (folder / name).exists()]:
-            archive = dated_folder(folder / "earlier", datetime.fromtimestamp(old[0].stat().st_mtime))
-            for path in old:
-                path.rename(archive / path.name)
-        for name in reversed(names):
-            Path(scratch, name).rename(folder / name)
 
 
 def write_study(study: Study, folder: Path) -> Path:

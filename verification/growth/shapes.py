@@ -73,7 +73,8 @@ class Shapes:
         return [name for name in named if not set(words(name)) & (SUMMARIES | REPLICATES)]
 
     def _labels(self, **columns: str | None) -> dict[str, np.ndarray]:
-        return {role: read_labels(self.sheet.text(name)) for role, name in columns.items() if name}
+        labels = {role: read_labels(self.sheet.text(name)) for role, name in columns.items() if name}
+        return {role: names for role, names in labels.items() if any(names)}
 
     def _long_columns(self) -> tuple[str, list[str], str | None, str | None]:
         """The columns of time, of size (one, or length and width), of subject and of group."""

@@ -1,7 +1,9 @@
 """The whole job: every law on every subject, ranked, with groups compared."""
 
 import math
+import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import batched, groupby
 from pathlib import Path
@@ -20,7 +22,8 @@ from verification.growth.groups import find_control, group_names, group_rates
 from verification.growth.reading import read_growth
 from verification.growth.results import Fit, GroupRate, Method, Settings, Skipped, Study
 
-BATCH_POINTS = 3000  # enough to hide Python's overhead, and few enough to stay in the processor's cache
+BATCH_POINTS = 12_000  # enough to hide the overhead of Python, in a few hundred MB at most
+THREADS = min(4, os.cpu_count() or 1)
 V79 = Dataset("the V79 spheroids", [v79.SERIES], [f"from {v79.SOURCE}"], (), "day", "volume (1e9 µm³)")
 
 Law = str | GrowthLaw
@@ -101,22 +104,32 @@ def _batches(subjects: list[Series], settings: Settings) -> Iterator[Sequence[Se
 def _fit_all(
     laws: Sequence[GrowthLaw], subjects: Sequence[Series], settings: Settings, progress: Progress
 ) -> tuple[list[Fit], list[Skipped]]:
-    fits: list[Fit] = []
-    skipped = []
+    jobs: list[tuple[GrowthLaw, Sequence[Series]]] = []
+    results: list[Fit | Skipped] = []
     for law in laws:
         reasons = {series: obstacle(law, series, settings.fix_initial) for series in subjects}
-        skipped += [Skipped(series.subject, law.name, reason) for series, reason in reasons.items() if reason]
-        queue = list(_batches([series for series in subjects if not reasons[series]], settings))
-        for done, batch in enumerate(queue):
-            progress(f"Fitting {law.name}", done / len(queue))
-            try:
-                fits += fit_batch(law, batch, settings)
-            except SolverError as error:
-                if len(batch) > 1:  # find which of them it was
-                    queue += [[series] for series in batch]
-                else:
-                    skipped.append(Skipped(batch[0].subject, law.name, str(error)))
-    return fits, skipped
+        results += [Skipped(series.subject, law.name, reason) for series, reason in reasons.items() if reason]
+        jobs += [(law, batch) for batch in _batches([one for one in subjects if not reasons[one]], settings)]
+    # NumPy releases the interpreter's lock on large batches. TensorFlow brings its own threads.
+    with ThreadPoolExecutor(
+        THREADS if settings.method == "least-squares" and len(subjects) > 100 else 1
+    ) as pool:
+        for done, batch in enumerate(pool.map(lambda job: _attempt(*job, settings), jobs), 1):
+            results += batch
+            progress("Fitting", done / len(jobs))
+    return [one for one in results if isinstance(one, Fit)], [
+        one for one in results if isinstance(one, Skipped)
+    ]
+
+
+def _attempt(law: GrowthLaw, batch: Sequence[Series], settings: Settings) -> Sequence[Fit | Skipped]:
+    """One subject's failure does not stop the rest."""
+    try:
+        return fit_batch(law, batch, settings)
+    except SolverError as error:
+        if len(batch) == 1:
+            return [Skipped(batch[0].subject, law.name, str(error))]
+    return [result for series in batch for result in _attempt(law, [series], settings)]
 
 
 def _ranked(rivals: list[Fit]) -> list[Fit]:
