@@ -1,0 +1,126 @@
+"""The speed of growth fits, beside solve_ivp and lmfit."""
+
+import time
+
+import numpy as np
+import pytest
+
+import pinn.growth
+from reference.growth import best_fit, fit, integrate
+from tumor_model.arithmetic import State
+from tumor_model.growth import LAWS, Problem, v79
+from verification.benchmarks.timing import timed_command
+from verification.growth.simulation import TYPICAL, cohort
+from verification.report import Section, Table
+from verification.tables import write_table
+
+
+def once(benchmark, job):
+    return benchmark.pedantic(job, rounds=1)
+
+
+def seconds(job):
+    start = time.perf_counter()
+    job()
+    return time.perf_counter() - start
+
+
+def report(publish, caption, row):
+    publish(Section("Growth curves", [Table(list(row), [list(row.values())], caption)]))
+
+
+def timed_fit(benchmark, publish, job, *words):
+    cost = once(benchmark, lambda: timed_command(["pinncheck", "fit", *words]))
+    row = {"Job": job, "Wall (s)": cost.wall_seconds, "CPU (s)": cost.cpu_seconds}
+    report(
+        publish,
+        "pinncheck fit from the shell, with its report.",
+        row | {"Memory (MB)": cost.peak_memory_bytes >> 20},
+    )
+    return cost.wall_seconds
+
+
+@pytest.mark.parametrize(
+    ("words", "limit"),
+    [
+        ("--model verhulst", 3),
+        ("", 3),
+        ("--model montroll --method pinn", 10),
+        ("--model montroll --method pinn-paper", 60),
+    ],
+)
+def test_v79_from_the_shell(benchmark, publish, tmp_path, words, limit):
+    assert (
+        timed_fit(benchmark, publish, f"V79 {words or 'with five laws'}", *words.split(), "--out", tmp_path)
+        < limit
+    )
+
+
+def test_1500_subjects_with_five_laws(benchmark, publish, tmp_path):
+    mice = cohort(1500)
+    columns = {
+        "mouse": [mouse.subject for mouse in mice for _ in mouse.times],
+        "day": np.concatenate([mouse.times for mouse in mice]),
+        "volume": np.concatenate([mouse.sizes for mouse in mice]),
+    }
+    write_table(tmp_path / "mice.csv", columns)
+    assert (
+        timed_fit(benchmark, publish, "1,500 mice with five laws", tmp_path / "mice.csv", "--out", tmp_path)
+        < 60
+    )
+
+
+@pytest.mark.parametrize("law", LAWS)
+def test_pinns_beside_classical_methods(benchmark, publish, law):
+    row = {
+        "Law": law,
+        "Inverse PINN": once(
+            benchmark, lambda: seconds(lambda: pinn.growth.fit(law, v79.TIMES, v79.VOLUMES))
+        ),
+        "Least squares": seconds(lambda: fit(law, v79.TIMES, v79.VOLUMES)),
+        "Forward PINN": seconds(lambda: pinn.growth.solve(law, TYPICAL[law], v79.TIMES)),
+        "solve_ivp": min(seconds(lambda: integrate(law, TYPICAL[law], v79.TIMES)) for _ in range(2)),
+    }
+    report(publish, "Seconds for one V79 fit (building its graph included), or one curve.", row)
+    assert row["Inverse PINN"] < 10
+
+
+def lmfit_costs(problem, starts):
+    """The same closed forms, coordinates, limits and distinct starts, by MINPACK's Levenberg-Marquardt."""
+    import lmfit
+
+    law = problem.law
+    for row, series in enumerate(problem.subjects):
+        elapsed, observed = series.times - series.times[0], series.sizes / problem.largest[row]
+        units = problem.units[row].tolist()
+
+        def residuals(z, elapsed=elapsed, observed=observed, units=units, largest=problem.largest[row]):
+            values = {
+                u.name: u.value(z[u.name].value) * unit for u, unit in zip(law.unknowns, units, strict=True)
+            }
+            return np.fmin(law.closed_form(elapsed, State(**values)) / largest, 1e9) - observed
+
+        parameters, best = lmfit.Parameters(), np.inf
+        for start in np.unique(starts[row], axis=0):
+            for name, value, low, high in zip(law.names, start, problem.lower, problem.upper, strict=True):
+                parameters.add(name, value, min=low, max=high)
+            with np.errstate(all="ignore"):
+                best = min(best, lmfit.minimize(residuals, parameters, max_nfev=300, calc_covar=False).chisqr)
+        yield best
+
+
+@pytest.mark.parametrize("count", [1, 40])
+def test_beside_lmfit(benchmark, publish, count):
+    pytest.importorskip("lmfit")
+    mice = [v79.SERIES] if count == 1 else cohort(count)
+    optima, costs = [], []
+    ours = once(
+        benchmark,
+        lambda: seconds(lambda: optima.extend(best_fit(Problem(law, mice)) for law in LAWS.values())),
+    )
+    theirs = seconds(lambda: costs.extend(list(lmfit_costs(o.problem, o.starts)) for o in optima))
+    excess = np.array([(o.cost - cost) / o.variance for o, cost in zip(optima, costs, strict=True)])
+    row = {"Subjects": count, "pinncheck (s)": ours, "lmfit (s)": theirs, "Ratio": theirs / ours}
+    row |= {"Better by lmfit": int((excess > 0.01).sum()), "Better by pinncheck": int((excess < -0.01).sum())}
+    report(publish, "Multi-start fits of five laws from the same starts, without intervals.", row)
+    assert theirs > 2 * ours and row["Better by lmfit"] <= row["Better by pinncheck"] + 0.01 * excess.size
