@@ -226,7 +226,8 @@ def error_curves(times: np.ndarray, errors: Mapping[str, np.ndarray], tolerance:
         axes.set(xlabel="time (days)", yscale="log")
         axes.spines[["top", "right"]].set_visible(False)
     linear.set_ylabel("relative error")
-    if (times > 0).any():
-        logarithmic.set_xscale("log")
+    # Given outright, since errors that are all NaN leave nothing to scale the axis by.
+    first, last = (times[times > 0].min(), times.max()) if times.max() > 0 else (1, 1)
+    logarithmic.set(xlim=(first / 2, last * 2), xscale="log")
     figure.legend(handles=list(linear.lines), loc="outside right center", frameon=False)
     return figure

@@ -78,6 +78,11 @@ def test_one_wild_value_fails(table, truth, value):
     assert grade(rows, against=truth).verdicts == {"C": "fail", "u": "fail"}
 
 
+def test_a_diverged_network_still_gets_its_report(table, truth, tmp_path):
+    result = grade(only(table()) | {"C": np.nan}, against=truth, out=tmp_path)
+    assert "C is NaN, infinite or empty at 8,000 of 8,000" in result.report.read_text(encoding="utf-8")
+
+
 def test_masked_values_are_missing_values(table, truth):
     rows = only(table(), "C")
     assert grade(rows | {"C": np.ma.masked_less(rows["C"], 1e9)}, against=truth).verdict == "fail"

@@ -60,6 +60,12 @@ def test_bad_input_is_refused_before_solving(command, solvers, words, message):
     assert message in done.err
 
 
+def test_work_that_every_rank_would_repeat_is_refused_under_mpirun(command, solvers, monkeypatch):
+    monkeypatch.setattr("verification.cli.results.under_mpirun", lambda: True)
+    assert [command(words).status for words in ("verify", "solve --solver pinn --out a.run")] == [2, 2]
+    assert solvers["calls"] == []
+
+
 def test_an_interrupted_run_resumes_only_for_the_same_settings(command, solvers):
     solvers["pinn"] = interrupt
     done = command("solve ring --solver pinn --out a.run")

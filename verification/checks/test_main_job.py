@@ -86,4 +86,5 @@ def test_solve_resumes_after_ctrl_c_and_exports_a_saved_model(tmp_path, pinn_run
     subprocess.run([*PINNCHECK, "export", out, "--saved-model", tmp_path / "model"], check=True)
     point = np.array([0.003]), np.array([-0.002]), np.array([80.0])
     exported = tf.saved_model.load(str(tmp_path / "model"))(*point)
-    assert exported["C"].numpy() == pytest.approx(load_run(out).evaluate(*point)["C"], rel=1e-9)
+    # The network's large weights cancel, so the order of its sums shows in the sixth digit.
+    assert exported["C"].numpy() == pytest.approx(load_run(out).evaluate(*point)["C"], rel=1e-5)

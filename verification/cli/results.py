@@ -1,6 +1,5 @@
 """What several commands do with their results."""
 
-import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
@@ -10,6 +9,7 @@ import typer
 from tumor_model import InputError, Solution, load_run
 from tumor_model.files import check_writable
 from verification.cli.terminal import print_json, print_table
+from verification.launcher import under_mpirun
 
 if TYPE_CHECKING:
     from verification.verdict import Comparison
@@ -29,8 +29,10 @@ def check_new(path: Path, force: bool, *inputs: Path) -> None:
 
 def refuse_mpi() -> None:
     """For work that every rank would repeat, each writing over the others' files."""
-    if any(os.environ.get(name, "1") != "1" for name in ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE")):
-        raise InputError("run this without mpirun: only `solve --solver fem` is shared among ranks")
+    if under_mpirun():
+        raise InputError(
+            "run this without mpirun: only `solve --solver fem`, sweep and sensitivity use ranks"
+        )
 
 
 def finish_with_verdict(result: "Comparison", as_json: bool) -> NoReturn:
