@@ -86,7 +86,7 @@ class Tails:
 
 def _energy(fields: MeshFields, name: str, grid: ErrorGrid) -> np.ndarray:
     """The mean square, over time and over each cell, of every Legendre term."""
-    squares = np.zeros(())
+    squares: np.ndarray = np.zeros(())
     for pieces, during in fields.split(grid.times):
         values = pieces[name].modes @ pieces[name].in_time(grid.times[during]).T
         squares = squares + values**2 @ grid.time_weights[during]

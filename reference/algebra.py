@@ -1,19 +1,26 @@
 """PETSc matrices that act on NumPy arrays. Each array holds the entries that this rank owns."""
 
+from typing import Any
+
 import dolfinx.fem.petsc
 import numpy as np
 import ufl
+from mpi4py import MPI
 from petsc4py import PETSc
+
+from reference.compilation import compiled
+
+SUBSET: Any = PETSc.Mat.Structure.SUBSET_NONZERO_PATTERN  # petsc4py's stubs mistype it
 
 
 class Operator:
     def __init__(self, matrix: PETSc.Mat) -> None:
         self.matrix = matrix
-        self._input, self._output = matrix.createVecs()
+        self._input, self._output = matrix.createVecRight(), matrix.createVecLeft()
 
     @classmethod
-    def assemble(cls, form: ufl.Form, row_scale: np.ndarray | None = None) -> "Operator":
-        matrix = dolfinx.fem.petsc.assemble_matrix(dolfinx.fem.form(form))
+    def assemble(cls, form: ufl.Form, comm: MPI.Comm, row_scale: np.ndarray | None = None) -> "Operator":
+        matrix = dolfinx.fem.petsc.assemble_matrix(compiled(form, comm))
         matrix.assemble()
         operator = cls(matrix)
         if row_scale is not None:
@@ -31,8 +38,9 @@ class Operator:
         largest = np.repeat(np.maximum.reduceat(np.abs(values), starts[:-1]), np.diff(starts))
         kept = np.abs(values) > 1e-14 * largest
         starts = np.r_[0, np.cumsum(kept)][starts].astype(starts.dtype)
-        csr = (starts, columns[kept], values[kept])
-        return Operator(PETSc.Mat().createAIJ(self.matrix.getSizes(), csr=csr, comm=self.matrix.comm))
+        csr: Any = (starts, columns[kept], values[kept])
+        sizes: Any = self.matrix.getSizes()
+        return Operator(PETSc.Mat().createAIJ(sizes, csr=csr, comm=self.matrix.comm))
 
     def _column(self, values: np.ndarray | float) -> PETSc.Vec:
         self._output.array[:] = values
@@ -56,11 +64,11 @@ class Factorised(Operator):
         for weights, operator in terms:
             term = operator.matrix.copy()
             term.diagonalScale(L=self._column(weights))
-            self.matrix.axpy(1.0, term, PETSc.Mat.Structure.SUBSET_NONZERO_PATTERN)
+            self.matrix.axpy(1.0, term, SUBSET)
             term.destroy()
 
     def add_diagonal(self, values: np.ndarray) -> None:
-        self.matrix.setDiagonal(self._column(values), PETSc.InsertMode.ADD_VALUES)
+        self.matrix.setDiagonal(self._column(values), addv=True)
 
     def solve(self, values: np.ndarray) -> np.ndarray:
         self._solver.apply(self._column(values), self._input)

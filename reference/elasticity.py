@@ -38,11 +38,13 @@ class Elasticity:
         xx, xy, yy = dolfinx.fem.Constant(space.mesh, moduli.copy()) * ufl.as_vector(
             [strain[0, 0], strain[0, 1], strain[1, 1]]
         )
-        stiffness = Operator.assemble(ufl.inner(ufl.as_matrix([[xx, xy], [xy, yy]]), ufl.grad(w)) * dx)
+        stiffness = Operator.assemble(
+            ufl.inner(ufl.as_matrix([[xx, xy], [xy, yy]]), ufl.grad(w)) * dx, space.comm
+        )
         self._stiffness = Factorised(stiffness.matrix, symmetric=True)
         self._stiffness.add_diagonal(self._springs())
-        self._isotropic_load = Operator.assemble(-c * ufl.div(w) * dx)
-        self.dilation = Operator.assemble(ufl.div(u) * phi * scalars.dx, 1 / scalars.mass)
+        self._isotropic_load = Operator.assemble(-c * ufl.div(w) * dx, space.comm)
+        self.dilation = Operator.assemble(ufl.div(u) * phi * scalars.dx, space.comm, 1 / scalars.mass)
 
     def displacement(self, p: np.ndarray, swelling: np.ndarray, load: np.ndarray | float) -> np.ndarray:
         """ux and uy, interleaved, with zero mean and zero mean moment."""

@@ -1,7 +1,7 @@
 """One solve on a given mesh, with no estimate of its error."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -34,7 +34,7 @@ class Discretisation:
         self,
         step_tolerance: float,
         *,
-        times: Sequence[float] | None = None,
+        times: Iterable[float] | None = None,
         sizes: Mapping[str, float] | None = None,
         watch: Watcher = lambda day, work: None,
     ) -> Solution:

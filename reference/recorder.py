@@ -55,7 +55,7 @@ class Recorder:
             order, size = self._snapshots[end].order, times[end] - times[end - 1]
             stencil = slice(end - order, end + 1)
             powers = np.linalg.inv(np.vander((times[stencil] - times[end - 1]) / size))
-            weights[ORDER - order :, interval, stencil] = powers / size ** np.arange(order, -1, -1)[:, None]
+            weights[ORDER - order :, interval, stencil] = powers / size ** np.arange(order + 1)[::-1, None]
         return PPoly(weights, times[self._start :])
 
     def _compress(self, space: NodalSpace, rows: np.ndarray, weights: PPoly) -> Piece:

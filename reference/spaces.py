@@ -6,6 +6,7 @@ import numpy as np
 import ufl
 from mpi4py import MPI
 
+from reference.compilation import compiled
 from tumor_model.representations.cells import CurvedCells, legendre_table
 
 
@@ -54,14 +55,16 @@ class NodalSpace:
         return _whole_mesh(self.mesh, np.stack(coefficients, axis=-1), self.degree)
 
     def _weights(self, form: ufl.Form) -> np.ndarray:
-        vector = dolfinx.fem.assemble_vector(dolfinx.fem.form(form))
+        vector = dolfinx.fem.assemble_vector(compiled(form, self.comm))
         vector.scatter_reverse(dolfinx.la.InsertMode.add)
         return vector.array[: self.size].copy()
 
 
 def curved_cells(mesh: dolfinx.mesh.Mesh) -> CurvedCells:
     """The geometry of the whole mesh, on every rank."""
-    element = mesh.ufl_domain().ufl_coordinate_element().basix_element
+    domain = mesh.ufl_domain()
+    assert domain is not None
+    element = domain.ufl_coordinate_element().basix_element
     nodes = (mesh.geometry.x @ [1, 1j, 0])[mesh.geometry.dofmaps[0]]
     return CurvedCells(
         _whole_mesh(mesh, nodes @ _to_legendre(element.points, element.degree), element.degree)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from reference.bdf import ORDER, History
-from reference.schedule import stops
 from reference.system import PRESSURE, CoupledSystem, Step
 from tumor_model.anderson import Anderson
 from tumor_model.errors import SolverError
 from tumor_model.scaling import crowding_blow_up
+from tumor_model.schedule import stops
 
 MOST_SWEEPS, SLOW_SWEEPS = 60, 6
 SWEEP_TOLERANCE = 0.2  # of the step tolerance

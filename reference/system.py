@@ -47,10 +47,13 @@ class CoupledSystem:
         self.names = problem.case.model.species_names
 
         c, phi = ufl.TrialFunction(space.functions), ufl.TestFunction(space.functions)
-        stiffness = Operator.assemble(ufl.inner(ufl.grad(c), ufl.grad(phi)) * space.dx, 1 / space.mass)
+        stiffness = Operator.assemble(
+            ufl.inner(ufl.grad(c), ufl.grad(phi)) * space.dx, space.comm, 1 / space.mass
+        )
         self._minus_laplacian = stiffness
         self._gradient = [
-            Operator.assemble(c.dx(axis) * phi * space.dx, 1 / space.mass).without_zeros() for axis in (0, 1)
+            Operator.assemble(c.dx(axis) * phi * space.dx, space.comm, 1 / space.mass).without_zeros()
+            for axis in (0, 1)
         ]
         diffusing = [s.name for s in problem.species if s.diffusivity]
         self._blocks = {name: Factorised(stiffness.matrix.copy()) for name in (*diffusing, "p")}

@@ -5,9 +5,11 @@ import numpy as np
 from tumor_model import Solution
 from tumor_model.arithmetic import State
 from tumor_model.norms import ErrorGrid
+from tumor_model.representations import Derivative
 from verification.proof.evidence import Claim, Evidence
 
 LARGEST_GAP = 1e-4
+AXES: tuple[Derivative, ...] = ("x", "y")
 
 
 def balance_gaps(solution: Solution) -> dict[str, float]:
@@ -24,7 +26,7 @@ def balance_gaps(solution: Solution) -> dict[str, float]:
     def gap(gain: float, production: float, outflow: float) -> float:
         return abs(gain - production + outflow) / max(abs(gain), abs(production), abs(outflow))
 
-    slope_x, slope_y = (solution.evaluate_grid(x, y, grid.times, ["p"], axis)["p"] for axis in ("x", "y"))
+    slope_x, slope_y = (solution.evaluate_grid(x, y, grid.times, ["p"], axis)["p"] for axis in AXES)
     outward = -mechanics.mobility(q) * (slope_x * nx + slope_y * ny)
     on_rim = solution.evaluate_grid(x, y, grid.times)
     state = State(x=grid.x, y=grid.y, t=grid.times[:, None], **grid.sample(solution))

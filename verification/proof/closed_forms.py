@@ -48,7 +48,7 @@ def bessel_decay() -> ClosedForm:
 
 
 def growth_strain() -> ClosedForm:
-    """A Gaussian tumour grows and spreads, far from the rim, while N decays: the disk under thermal strain."""
+    """A Gaussian tumour grows and spreads, far from the rim, while N decays: a thermal-strain problem."""
     changes = {"alpha": 0.0, "T": 20, "tumor_width": 0.0012, "lambda_CM": 4e-9, "delta_N": 0.005}
     case = Case(OSTEOSARCOMA, "uniform", NO_REACTIONS | changes)
     q = case.q

@@ -23,5 +23,6 @@ def error_against_size(made: Manufactured, seed: int = 0) -> Evidence:
         for field, values in panel.curves.items()
     ]
     text = "The same manufactured solution through the fast PINN, with no adaptation."
-    parts = [text, log_log([panel], "relative error", "Error against the exact fields."), panel.table()]
-    return Evidence("PINN error against size", parts, claims, {"weights": weights, "errors": panel.curves})
+    picture = log_log([panel], "relative error", "Error against the exact fields.")
+    data = {"weights": weights, "errors": panel.curves}
+    return Evidence("PINN error against size", [text, picture, panel.table()], claims, data)

@@ -8,6 +8,7 @@ from reference.bdf import ORDER
 from tumor_model import Solution
 from tumor_model.domain import gauss_panels
 from tumor_model.norms import ErrorGrid, components
+from verification.proof.balance import AXES
 from verification.proof.evidence import Claim, Evidence, Panel, by_field, log_log, observed_order
 from verification.proof.manufactured import Manufactured
 from verification.proof.time_grids import ramped_steps
@@ -25,7 +26,7 @@ def errors_against(solution: Solution, exact: Solution, slopes: bool = False) ->
     if not slopes:
         return grid.relative_errors(grid.sample(solution), grid.sample(exact))
     found, true = (
-        [run.evaluate_grid(grid.x, grid.y, grid.times, derivative=axis) for axis in ("x", "y")]
+        [run.evaluate_grid(grid.x, grid.y, grid.times, derivative=axis) for axis in AXES]
         for run in (solution, exact)
     )
     return {
@@ -68,7 +69,8 @@ def order_in_space(made: Manufactured, degree: int) -> Evidence:
 
 
 def order_in_time(made: Manufactured) -> Evidence:
-    discretisation = reference.Discretisation(made.case, COARSEST, 3)
+    # The switch between inflow and outflow puts a kink in time, of the size of the error in space.
+    discretisation = reference.Discretisation(made.case, COARSEST, 5)
     counts = (*STEP_COUNTS, 2 * STEP_COUNTS[-1])
     *runs, limit = (discretisation.solve(1e-11, times=ramped_steps(made.case.duration, n)) for n in counts)
     curves = by_field([errors_against(run, limit) for run in runs])
@@ -78,8 +80,9 @@ def order_in_time(made: Manufactured) -> Evidence:
         for field, errors in curves.items()
     ]
     text = (
-        f"The manufactured solution with prescribed steps, against {counts[-1]} steps on the same mesh, so that "
+        f"The manufactured solution against a run with {counts[-1]} steps on the same mesh, so that "
         "the error in space cancels. The studies in space show that short steps lead to the exact fields."
     )
-    parts = [text, log_log([panel], "relative error", "Error of the time steps."), panel.table()]
-    return Evidence("Order in time", parts, claims, {"steps": STEP_COUNTS, "errors": curves})
+    picture = log_log([panel], "relative error", "Error of the time steps.")
+    data = {"steps": STEP_COUNTS, "errors": curves}
+    return Evidence("Order in time", [text, picture, panel.table()], claims, data)

@@ -91,7 +91,7 @@ def _evidence(direction: str, unit: str, formal_order: int, runs: Sequence[Solut
     table = Table(
         ["field", "unit", "finest value", "Richardson value", "observed order", "grid convergence index"],
         rows,
-        f"Refinement in {direction}: {', '.join(map(str, counts))} {unit}. The formal order is {formal_order}.",
+        f"Refinement in {direction}: {', '.join(map(str, counts))} {unit}. Formal order {formal_order}.",
     )
     text = (
         "The value is the field's root mean square over the disk and the time span. The order comes from the "
