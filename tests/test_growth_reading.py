@@ -33,9 +33,11 @@ def contents(data):
         ("date,v/n20240227,50/n20240301,80.5/n20240312,200", ONE),
         ("day,L,W/n0,4,5/n3,161,1/n14,16,5", ONE),
         (
-            "Mouse ID,Day,Tumor volume,Body weight/nm1,0,50,20/nm2,0,40,21/nM1,3,80.5,20/nm2,3,0,2/nm1,5,dead,",
+            "Mouse ID,Day,Tumor (mm3),Weight/nm1,0,50,20/nm2,0,40,21/nM1,3,80.5,20/nm2,3,0,2/nm1,5,dead,",
             TWO,
         ),
+        ("Day,Mouse A,Mouse B/n0,50,40/n3,80.5,0", {"Mouse A": TWO["m1"], "Mouse B": TWO["m2"]}),
+        ("Day,C,D/n0,50,40/n3,80.5,0", {"C": TWO["m1"], "D": TWO["m2"]}),
         ("day,m1,m2,Mean/n0,50,40,45/n3,80.5,0,40", TWO),
         ("Animal,D0,D3/nm1,50,80.5/nm2,40,0/nMean,45,40", TWO),
         (",2024-01-01,2024-01-04/nm1,50,80.5/nm2,40,0", TWO),

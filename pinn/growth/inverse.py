@@ -27,7 +27,7 @@ History = list[np.ndarray]  # for each step: the data and physics losses of ever
 def _train(
     loss: Loss, problem: Problem, state: Linearised, history: History, steps: int, tolerance: float
 ) -> tuple[Linearised, bool]:
-    """Damped Gauss-Newton on the parameters. The output weights follow, and settle before a step is judged."""
+    """Damped Gauss-Newton on the parameters. Output weights follow, and settle before a step is judged."""
     state = loss.settle(state.output, state.z, 30, tolerance / 10)
     damping, calm = np.full(len(state.z), 1e-3), np.zeros(len(state.z))
     for _ in range(steps):
@@ -112,7 +112,8 @@ def _finish(problem: Problem, task: Task, finalists: list[_Finalist]) -> _Finali
             except SolverError as error:
                 failure = error
         # Of those that have reached one curve, only the best goes on.
-        finalists, curves = [], []
+        finalists = []
+        curves: list[np.ndarray] = []
         for finalist in sorted(alive, key=lambda finalist: finalist.state.loss[0]):
             curve = np.asarray(predicted(task.law, task.noise, finalist.state.z, finalist.growth(task)))
             if all(np.mean((curve - other) ** 2) > 1e-3 * finalist.state.loss[0] + 1e-14 for other in curves):

@@ -75,7 +75,7 @@ def best_fit(problem: Problem) -> Optimum:
         central=True,
     )
     if not np.isfinite(cost).all():
-        subject = problem.subjects[cost.argmax()].subject
+        subject = problem.subjects[int(cost.argmax())].subject
         raise SolverError(f"{problem.law.name} has no finite curve from any start, for subject {subject!r}")
     return Optimum(problem, z, cost, starts, minima, costs)
 

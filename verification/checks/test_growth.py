@@ -75,7 +75,11 @@ def test_the_inverse_pinn_against_least_squares(name, options, record):
     # Bertalanffy's best p0 is zero, so it has no relative difference.
     theirs = {key: value for key, value in result.least_squares.parameters.items() if value > 1e-9}
     difference = gap(result.parameters, theirs)
-    row = {"Law": name, "Options": ", ".join(map(str, options.items())) or None, "Difference": difference}
+    row = {
+        "Law": name,
+        "Options": ", ".join(f"{key}={value}" for key, value in options.items()) or None,
+        "Difference": difference,
+    }
     record(
         "V79: the largest relative difference between the parameters of the PINN and of least squares.", row
     )
@@ -117,7 +121,8 @@ def test_reading_and_fitting_after_tensorflow_has_loaded(tmp_path):
     (tmp_path / "a.csv").write_text('t;v\n0;"1,5"\n1;2,9\n2;dead\n3;12,2\n4;23,5\n')
     code = (
         "import tensorflow; from verification.growth import fit_growth;"
-        "study = fit_growth('a.csv', 'exponential', method='pinn'); study.save('.'); assert not study.disagreements"
+        "study = fit_growth('a.csv', 'exponential', method='pinn');"
+        "study.save('.'); assert not study.disagreements"
     )
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
     assert "Training" in (tmp_path / "report.html").read_text()

@@ -24,7 +24,7 @@ def _spread_trend(study: Study) -> float:
         rounding = 1e-5 * (fitted.max() if study.settings.noise == "additive" else 1)
         if fit.points > 5 and fit.rmse > rounding:
             ranks = np.argsort(np.argsort([fitted, residuals]))
-            total, variance = total + np.corrcoef(ranks)[0, 1] * (fit.points - 1), variance + fit.points - 1
+            total, variance = total + np.ravel(np.corrcoef(ranks))[1] * (fit.points - 1), variance + fit.points - 1
     return total / math.sqrt(variance) if variance else 0.0
 
 
@@ -44,6 +44,9 @@ def cautions(study: Study) -> Iterator[str]:
         unscored := sum(math.isnan(fit.aicc) for fit in study.fits)
     ):
         yield f"{unscored} of {len(study.fits)} fits have too few points for AICc, and are not ranked."
+    leaders = [fit.points for fit in study.fits if fit.rank == 1]
+    if leaders and np.median(leaders) < 10:
+        yield "With under 10 points a subject, AICc favours the simplest law even where growth is slowing."
     if len({rate.group for rate in study.groups}) > 1 and study.control is None:
         yield "Name a group with --control to compare the others with it."
     if lost := list(dict.fromkeys(name for rate in study.groups for name in rate.without_rate)):

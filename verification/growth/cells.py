@@ -12,7 +12,8 @@ from verification.tables import Sheet, listed
 
 _UNIT = "days?|d|weeks?|wks?|w|hours?|hrs?|h|min|dpi|tage?|jours?|j"
 _STAMP = re.compile(
-    rf"(?i)((?:.*[ _])?(?:{_UNIT}|time|t|x)[ _.=]*)?([-+]?[\d.,]*\d(?:e[-+]?\d+)?\.?)\s*({_UNIT})?\s*(\(.*\))?"
+    rf"(?i)((?:.*[ _])?(?:{_UNIT}|time|t|x)[ _.=]*)?"
+    rf"([-+]?[\d.,]*\d(?:e[-+]?\d+)?\.?)\s*({_UNIT})?\s*(\(.*\))?"
 )
 _CLOCK = r"(?:[ T]\d\d?:\d\d.*)?"
 _YEAR_FIRST = re.compile(rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?{_CLOCK}|(?:19|20)\d\d[01]\d[0-3]\d")
@@ -111,7 +112,7 @@ def label_key(label: str) -> str:
 
 
 def read_labels(cells: pd.Series) -> np.ndarray:
-    """Each label in its commonest spelling. Labels written once above blanks, as in merged cells, fill down."""
+    """Each label in its commonest spelling. One written above blanks, as in merged cells, fills down."""
     spellings: dict[str, str] = {}
     counts = cells.value_counts(sort=False).sort_values(ascending=False, kind="stable")
     for label in counts.index:

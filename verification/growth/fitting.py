@@ -1,7 +1,7 @@
 """One law on a batch of subjects: the fit by the chosen method, and everything that is said about it."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -37,7 +37,11 @@ def _rms(values: np.ndarray) -> float:
 def train(law: GrowthLaw, series: Series, settings: Settings) -> "Training":
     import pinn.growth
 
-    options = {"noise": settings.noise, "fix_initial": settings.fix_initial, "seed": settings.seed}
+    options: dict[str, Any] = {
+        "noise": settings.noise,
+        "fix_initial": settings.fix_initial,
+        "seed": settings.seed,
+    }
     if settings.method == "pinn":
         return pinn.growth.fit(law, series.times, series.sizes, **options)
     recipe = {"epochs": settings.epochs, "physics_weight": settings.physics_weight}
@@ -109,7 +113,7 @@ def _identified(
 
 
 def agreement(optimum: Optimum, profiles: Profiles, z: np.ndarray) -> np.ndarray:
-    """Whether `z` fits as well, with each parameter within 1e-3, or 1% of a standard error, of the optimum."""
+    """Whether `z` fits as well as the optimum, each parameter within 1e-3 or 1% of a standard error."""
     problem = optimum.problem
     ours, theirs = (
         np.hstack(list(problem.law.values(point, problem.units).values())) for point in (z, optimum.z)

@@ -60,11 +60,12 @@ def group_rates(
             group,
             fits[0].model,
             name,
-            len(sample := samples[group]),
+            len(sample),
             [one for one in members[group] if one not in rates],
             float(sample.mean()) if len(sample) else np.nan,
             float(sample.std(ddof=1)) if len(sample) > 1 else np.nan,
             *(welch(sample, samples[control]) if control not in (None, group) else (np.nan, np.nan, np.nan)),
         )
-        for group in group_names(subjects)
+        for group, sample in samples.items()
+        if group is not None
     ]

@@ -17,7 +17,7 @@ def landmarks(
     """For each row of `values`, with times counted from the start. NaN where there is none."""
     # Closed forms reach far, and back before the start; integration is kept to what is cheap and stable.
     ahead = np.geomspace(1e-3, 1000 if law.closed_form else 10, 40)
-    back = -ahead[30::-1] if law.closed_form else []
+    back = -ahead[30::-1] if law.closed_form else np.empty(0)
     grid, rows = duration[:, None] * np.concatenate([back, [0], ahead]), np.arange(len(duration))
 
     def narrow(times: np.ndarray, pick: Callable[[np.ndarray], np.ndarray], after: int) -> np.ndarray:

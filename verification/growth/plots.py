@@ -60,7 +60,7 @@ def fit_picture(study: Study, subjects: Sequence[Sequence[Fit]]) -> Picture:
     figure.supxlabel(study.data.time_label[:60], fontsize=11, **PLAIN)
     figure.supylabel(study.data.size_label[:60], fontsize=11, **PLAIN)
     _legend(figure, colours)
-    caption = "Measurements and integrated fits. The thick curve is the first in the tables, with its 95% prediction band."
+    caption = "Measurements and integrated fits. The leading fit is thick, with its 95% prediction band."
     return Picture(figure, caption, dpi=120)
 
 

@@ -112,8 +112,8 @@ def _distinct_names(sheet: Sheet, table: pd.DataFrame) -> pd.Series:
         if not rows.drop_duplicates(["group", "time"])["time"].duplicated().any():
             rare = rows[rows["group"] == rows["group"].value_counts().idxmin()].iloc[0]
             raise InputError(
-                f"{sheet.source}, {sheet.row_word} {rare['line']}: {subject!r} is in the group {rare['group']!r} "
-                "here, and in another at other times. Correct the group, or give each animal its own name"
+                f"{sheet.source}, {sheet.row_word} {rare['line']}: {subject!r} is in the group "
+                f"{rare['group']!r} here, and in another at other times. Correct it, or rename one animal"
             )
     return table["group"] + " " + table["subject"]
 

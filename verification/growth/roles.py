@@ -44,6 +44,8 @@ def role_of(name: str) -> str | None:
         for role, (whole, within) in _WORDS.items()
         if " ".join(parts) in whole.split() or set(parts) & set(within.split())
     ]
+    if found in ([], ["subject"]) and re.search(r"[mcµμu]m\^?3", name):
+        return "value"
     if "other" in found and not ("value" in found and set(parts) & {"mean", "average", "median", "total"}):
         return "other"
     if "value" in found and set(parts) & SUMMARIES - {"mean", "average", "median", "total"}:
@@ -75,6 +77,8 @@ class Roles:
         if role in self.given:
             return [name for name in [self.given[role]] if name]
         found = [name for name, guess in self.guessed if guess == role]
+        plain = [name for name in found if set(words(name)) & set(_WORDS[role][1].split())]
+        found = plain or found  # "Day" wins over "D"
         return found or (self.candidates("date") if role == "time" else [])
 
     def __getitem__(self, role: str) -> str | None:

@@ -60,6 +60,9 @@ class Shapes:
             if not roles.candidates("subject") and set(self.sheet.names) <= set(self.numeric):
                 raise ambiguity(self.sheet, "times may run along the header or down a column", SAY_SHAPE)
             return "rows"
+        named = roles.candidates("subject")  # "Mouse A", "Mouse B"
+        if timed and len(named) > 1 and named == self._animal_columns() and not roles.candidates("value"):
+            return "columns"
         if not timed or any(roles.candidates(role) for role in ("subject", "value", "length", "width")):
             return "long"
         animals = self._animal_columns()
@@ -161,7 +164,8 @@ class Shapes:
         for row, labels in enumerate(subheads.cells.loc[:, chosen].to_numpy()):
             if len(set(labels) - {""}) > 1:
                 raise InputError(
-                    f"{subheads.where(row)} marks the columns as different things ({listed(sorted(set(labels)))}). "
+                    f"{subheads.where(row)} marks the columns as different things "
+                    f"({listed(sorted(set(labels)))}). "
                     "Keep one kind of measurement; a row of groups needs 'Group' in the time column"
                 )
         cells = self.sheet.cells.loc[:, chosen].to_numpy()
@@ -190,8 +194,9 @@ class Shapes:
         if (twice := pd.DataFrame(labels).duplicated().to_numpy() & (labels["subject"] != "")).any():
             row = int(twice.argmax())
             raise InputError(
-                f"{sheet.where(row)}: {labels['subject'][row]!r} has a second row, but the header reads as times "
-                f"({listed(stamps, 4)}), with a row for each animal. Add a header, or name columns with --subject and --group"
+                f"{sheet.where(row)}: {labels['subject'][row]!r} has a second row, but the header reads as "
+                f"times ({listed(stamps, 4)}), with a row for each animal. Add a header, or name columns "
+                "with --subject and --group"
             )
         table = self._grid(stamps, subheads).assign(
             time=np.tile(times, len(sheet)),

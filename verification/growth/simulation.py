@@ -40,11 +40,11 @@ def replicas(
 
 
 def cohort(count: int, seed: int = 0) -> list[Series]:
-    """Mice as varied as real ones: any law, parameters within a factor of 2, 8 to 14 days, 3% to 20% noise."""
+    """Varied mice: any law, parameters within a factor of 2, 8 to 14 measurements, 3% to 20% noise."""
     random = np.random.default_rng(seed)
     mice = []
     for index in range(count):
-        name = random.choice(list(TYPICAL))
+        name = str(random.choice(list(TYPICAL)))
         parameters = {key: value * 2 ** random.uniform(-1, 1) for key, value in TYPICAL[name].items()}
         times = np.cumsum(random.integers(2, 5, random.integers(8, 15))).astype(float)
         curve = integrate(LAWS[name], parameters, times, times[0])

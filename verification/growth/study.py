@@ -114,7 +114,7 @@ def _fit_all(
     with ThreadPoolExecutor(
         THREADS if settings.method == "least-squares" and len(subjects) > 100 else 1
     ) as pool:
-        for done, batch in enumerate(pool.map(lambda job: _attempt(*job, settings), jobs), 1):
+        for done, batch in enumerate(pool.map(lambda job: _attempt(job[0], job[1], settings), jobs), 1):
             results += batch
             progress("Fitting", done / len(jobs))
     return [one for one in results if isinstance(one, Fit)], [

@@ -151,6 +151,8 @@ def headline(study: Study) -> str:
         f"{sum(fits[0].points for fits in study.by_subject.values())} measurements"
         + f" of {count} subjects" * (count > 1)
         + f", fitted by {settings.method} with {settings.noise} noise."
+        + f" Entries left out: {len(study.data.left_out)}." * bool(study.data.left_out)
+        + f" Fits not made: {len(study.skipped)}." * bool(study.skipped)
     )
     if count > 1 and wins:
         return f"{text} Best by AICc: {', '.join(f'{law} in {n}' for law, n in wins.most_common())}."
