@@ -53,7 +53,7 @@ class Architecture:
         return cls(_graded(spacing), harmonics, accuracy)
 
     def refined(self, residuals: Residuals, accuracy: float) -> "Architecture":
-        """A network that should reach `accuracy`. It is finer everywhere, so the two differ by this one's error."""
+        """A network that should reach `accuracy`. It is finer everywhere, so it can check this one."""
 
         def growth(error: np.ndarray | float) -> np.ndarray:
             # The number of correct digits grows in proportion to the number of features.
@@ -62,7 +62,7 @@ class Architecture:
         # An error confined to a thin band weighs little, so each band gets an equal share of the total.
         share = np.sqrt(np.minimum(1, 2 * (RADII + self.spacing) * self.spacing * self.features))
         spacing = _graded(self.spacing / growth(residuals.radial * share))
-        more = growth(residuals.angular) if residuals.angular > 1e-3 * accuracy else 1
+        more = growth(residuals.angular) if residuals.angular > 0.1 * accuracy else 1
         return Architecture(spacing, max(self.harmonics + 1, int(np.ceil(self.harmonics * more))), accuracy)
 
     @classmethod

@@ -5,6 +5,7 @@ import os
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # it announces itself, and reorders sums
 
+import pyarrow.compute  # noqa: E402, F401  # loaded later, it binds to TensorFlow's own RE2 and crashes
 import tensorflow as tf  # noqa: E402
 
 tf.get_logger().setLevel("ERROR")

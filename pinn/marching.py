@@ -12,10 +12,13 @@ from tumor_model.representations import Arrays
 from tumor_model.representations.separable import Output, SeparableFields
 
 FIRST_WINDOW, SHORTEST_WINDOW = 4e-6, 1e-11  # of the time span
-LONGEST_WINDOW = 0.1  # so that a dose is not stepped over unseen
+LONGEST_WINDOW = 0.1
 MOST_WINDOWS = 600
 HOPELESS = 0.02  # a window with this error in space is not worth building on
 COMFORTABLE_SWEEPS = 14
+# Windows shrink without end on the last stretch before a blow-up, so a round stops this share of the
+# time short of it; and sooner if the fields have become too sharp to follow.
+IMMINENT, NEAR = 1e-3, 2e-2
 
 
 class Stalled(Exception):
@@ -39,7 +42,7 @@ class Round:
     outputs: tuple[dict[str, Output], ...] = ()
     squared_errors: Arrays = field(default_factory=dict)  # integrals over the fraction of the time span
     squared_pressure: float = 0.0  # likewise
-    crowding: float = 0.0  # its largest value in the last window
+    roughness: float = 0.0  # the last window's error in space
     blow_up_day: float = np.inf
 
     @classmethod
@@ -56,23 +59,24 @@ class Round:
     def ended(self) -> bool:
         return self.done == 1 or self.blow_up_day < np.inf
 
-    def advanced(self) -> "Round":
-        """This round with one more window."""
+    def advanced(self, until: float | None = None) -> "Round":
+        """This round with one more window, whose end is chosen here unless `until` gives it."""
         problem, space = self.network.problem, self.network.space
         duration = problem.case.duration
         if len(self.edges) > MOST_WINDOWS:
             raise Stalled(f"it needs more than {MOST_WINDOWS} time windows")
-        window, next_length = self._accurate_window()
+        window, next_length = self._accurate_window() if until is None else self._given_window(until)
         sizes, share = window.sizes(), window.length / duration
         errors = window.space_errors(self.exact_start)
         latest = _residuals([errors[name] / sizes[name] ** 2 for name in errors])
-        # The first moments may be rough: layers there are thinner than any feature, and weigh little.
-        if latest.overall * min(1, np.sqrt(1e2 * (self.done + share))) > HOPELESS:
-            raise TooCoarse(latest)
-        sizes["p"] = 1  # its size over the whole span is known only at the end
         state = window.state(space.training, slice(None))
         crowding = np.max(problem.crowding(state) + 0 * next(iter(state.values())), axis=(0, 2))
-        crossing = self.start.time + np.interp(1, np.maximum.accumulate(crowding), window.elapsed)
+        # The first moments may be rough: layers there are thinner than any feature, and weigh little.
+        hopeless = latest.overall * min(1, np.sqrt(1e2 * (self.done + share))) > HOPELESS
+        blow_up_day = _blow_up_day(self.start.time + window.elapsed, crowding, NEAR if hopeless else IMMINENT)
+        if hopeless and blow_up_day == np.inf:
+            raise TooCoarse(latest)
+        sizes["p"] = 1  # its size over the whole span is known only at the end
         end = window.end()
         return replace(
             self,
@@ -86,8 +90,8 @@ class Round:
                 for name, error in errors.items()
             },
             squared_pressure=self.squared_pressure + share * rms(window.weights["p"]) ** 2,
-            crowding=float(crowding.max()),
-            blow_up_day=float(crossing) if crowding.max() >= 1 else np.inf,
+            roughness=latest.overall,
+            blow_up_day=blow_up_day,
         )
 
     def residuals(self) -> Residuals:
@@ -109,33 +113,40 @@ class Round:
         noise = 1e-4 * abs(problem.drained_uptake) / (problem.mobility * problem.case.duration)
         return max(np.sqrt(self.squared_pressure), noise, 1e-30)
 
+    def _given_window(self, until: float) -> tuple[Window, float]:
+        window = Window(self.network, self.start, until - self.start.time, self._usual_pressure)
+        with np.errstate(all="ignore"):
+            return (window, window.length) if window.train() else self._accurate_window()
+
     def _accurate_window(self) -> tuple[Window, float]:
         """A window whose error between its training times is small enough, and the length to try next."""
         duration, accuracy = self.network.problem.case.duration, self.network.architecture.accuracy
-        left = duration - self.start.time
-        length = min(self.length, LONGEST_WINDOW * duration)
+        stops = self.network.stops
+        left = stops[np.searchsorted(stops, self.start.time + 1e-13 * duration)] - self.start.time
+        length, mildest = min(self.length, LONGEST_WINDOW * duration), 0.7
         while length > SHORTEST_WINDOW * duration:
             length = left / np.ceil(left / length - 1e-9)
             window = Window(self.network, self.start, length, self._usual_pressure)
             # Errors between the nodes do not carry on, so a brief window may have larger ones.
             allowed = accuracy * np.clip(np.sqrt(1e-2 * duration / length), 1, 1e3)
+            allowed = max(allowed, self.roughness)  # shorter windows would only chase errors in space
             with np.errstate(all="ignore"):
                 excess = window.time_error() / allowed if window.train() else np.nan
             factor = 0.87 * (excess + 1e-30) ** (-1 / COLLOCATION_TIMES) if np.isfinite(excess) else 0.4
-            import os
-
-            if os.environ.get("DBG"):
-                print(
-                    "%.4g %.3g" % (self.start.time, length),
-                    window.sweeps,
-                    "%.2g" % excess,
-                    "%.2f" % self.crowding,
-                    flush=True,
-                )
             if excess <= 1:
                 return window, length * min(factor, 4.0, max(1, COMFORTABLE_SWEEPS / window.sweeps))
-            length *= np.clip(factor, 0.2, 0.7)
+            # A second miss means a sudden layer, whose error falls only slowly with the length.
+            length, mildest = length * np.clip(factor, 0.2, mildest), 0.25
         raise Stalled("the solution changes too abruptly for any time window")
+
+
+def _blow_up_day(days: np.ndarray, crowding: np.ndarray, horizon: float) -> float:
+    """When the crowding reaches 1, if it does on these days or within `horizon`. Otherwise infinity."""
+    if crowding.max() >= 1:
+        return float(np.interp(1, np.maximum.accumulate(crowding), days))
+    early, late = np.diff(crowding[:: days.size // 2]) / np.diff(days[:: days.size // 2])
+    runs_away = crowding[-1] > 0.5 and late > early and crowding[-1] + late * horizon * days[-1] >= 1
+    return float(days[-1]) if runs_away else np.inf
 
 
 def _outputs(window: Window) -> dict[str, Output]:

@@ -10,6 +10,7 @@ from pinn.features import Clock, Points, Space, apply, fit, to_grid
 from pinn.poroelasticity import Poroelasticity
 from tumor_model.representations import Arrays
 from tumor_model.scaling import ScaledProblem
+from tumor_model.schedule import stops
 
 
 class Network:
@@ -20,6 +21,7 @@ class Network:
         self.problem, self.architecture = problem, architecture
         self.space = Space(architecture.radial_layer(random), architecture.harmonics)
         self.clock, self.envelope = Clock(time_layer(random)), envelope_layer()
+        self.stops, self.seed = stops(problem), seed
         self.poroelasticity = Poroelasticity(problem, self.space)
         self.tensors = graphs.as_tensors(
             (self.space.training, self.space.unseen, self.poroelasticity.operators)

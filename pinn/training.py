@@ -22,7 +22,7 @@ from tumor_model.scaling import ScaledProblem, crowding_blow_up
 SOLVER = "pinn"
 MOST_ROUNDS = 8
 TIGHTEST_TOLERANCE, TIGHTEST_ACCURACY, LOOSEST_ACCURACY = 1e-8, 2e-9, 1e-3
-TIGHTENING = 20  # from one round to the next
+
 SAME_DAY = 0.01  # two rounds must agree this well on a blow-up
 SECONDS_BETWEEN_CHECKPOINTS = 5.0
 
@@ -52,7 +52,7 @@ class Trainer:
             self._training = Training.resume(self._interrupted, self._problem, self._seed)
             self._progress(f"PINN: resuming from day {self._interrupted.time_reached:.4g}", 0.0)
         else:
-            first = Architecture.first(self._problem, min(self._tolerance, LOOSEST_ACCURACY))
+            first = Architecture.first(self._problem, min(self._tolerance / 5, LOOSEST_ACCURACY))
             self._training = Training(1, self._begin(first, 1, "the initial state is too fine for it", None))
         try:
             while (solution := self._train_round()) is None:
@@ -73,6 +73,24 @@ class Trainer:
         if (day := self._training.round.blow_up_day) < np.inf:
             raise crowding_blow_up(day, self._failed())
         return self._solution()
+
+    @_small_matrices
+    def neighbour(self, case: Case) -> Solution:
+        """After `solve`: the same network and windows, trained on a case with slightly other parameters.
+
+        The two then differ smoothly with the parameters, free of the noise that adapting would add.
+        """
+        solved = self._training.round
+        nearby = Round.begin(Network(ScaledProblem(case), solved.network.architecture, solved.network.seed))
+        try:
+            for edge in solved.edges[1:]:
+                while nearby.edges[-1] < edge * (1 - 1e-12) and not nearby.ended:
+                    nearby = nearby.advanced(until=edge)
+        except (Stalled, TooCoarse) as error:
+            raise SolverError("a small change of the parameters makes the case unsolvable") from error
+        if nearby.done < 1:
+            raise crowding_blow_up(nearby.blow_up_day)
+        return Solution(case, SOLVER, nearby.fields(), case.duration)
 
     def _train_round(self) -> Solution | None:
         """The solution, if this round settles it. Otherwise the next round is made ready."""
@@ -100,7 +118,8 @@ class Trainer:
                 return replace(solution, error_estimate=estimate, cost=self._stopwatch.read())
             shortfall = f"its estimated error is still {worst:.1e}"
         training = replace(training, previous=latest.fields(), previous_blow_up_day=latest.blow_up_day)
-        self._grow(training, residuals, max(accuracy / TIGHTENING, TIGHTEST_ACCURACY), shortfall)
+        tightening = 2 if residuals.overall > 3 * accuracy else 10  # little, while this aim is still missed
+        self._grow(training, residuals, max(accuracy / tightening, TIGHTEST_ACCURACY), shortfall)
         return None
 
     def _march(self) -> None:

@@ -1,6 +1,5 @@
 """Training one time window, and measuring its residuals at points that it did not train on."""
 
-
 import numpy as np
 
 from pinn import envelopes, graphs

@@ -34,12 +34,16 @@ class Forcing:
 
 @dataclass(frozen=True)
 class Case:
-    """`parameters` may be partial: the rest take their defaults, and all are checked."""
+    """`parameters` may be partial: the rest take their defaults, and all are checked.
+
+    `initial_fields` replaces the start of any species by a sum of shapes, given as in a case file.
+    """
 
     model: Model
     scenario: str
     parameters: Mapping[str, float] = field(default_factory=dict)
     forcing: Forcing | None = None
+    initial_fields: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.scenario not in self.model.scenarios:
@@ -50,6 +54,12 @@ class Case:
                 raise unknown_name("parameter", name, known)
         values = {name: p.checked(self.parameters.get(name, p.default)) for name, p in known.items()}
         object.__setattr__(self, "parameters", values)
+        if self.initial_fields:
+            from tumor_model.initial_fields import checked_shapes
+
+            own = self.initial_fields.items()
+            shapes = {self.model[name].name: checked_shapes(name, given, self.domain) for name, given in own}
+            object.__setattr__(self, "initial_fields", shapes)
 
     def with_parameters(self, **changes: float) -> "Case":
         return replace(self, parameters={**self.parameters, **changes})
@@ -89,7 +99,10 @@ class Case:
         q = self.q
         x, y = np.broadcast_arrays(x, y)
         state = State(x=x, y=y, shape=self.model.scenarios[self.scenario](x, y, q) / self._mean_shape)
-        return {s.name: s.initial(state, q) + np.zeros(x.shape) for s in self.model.species}
+        own = {
+            name: sum(f(x, y, self.domain) for f in shapes) for name, shapes in self.initial_fields.items()
+        }
+        return {s.name: own.get(s.name, s.initial(state, q)) + np.zeros(x.shape) for s in self.model.species}
 
     @cached_property
     def _mean_shape(self) -> float:

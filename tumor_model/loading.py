@@ -10,27 +10,34 @@ from tumor_model.case import Case
 from tumor_model.errors import InputError, PinncheckError, unknown_name
 from tumor_model.model import Model
 from tumor_model.osteosarcoma import OSTEOSARCOMA
+from tumor_model.variants import built_in_model
 
 DEFAULT_SCENARIO = "clusters"
 LARGEST_CASE_FILE = 1_000_000
-CASE_KEYS = ("scenario", "parameters")
+CASE_KEYS = {"scenario": str, "model": str, "parameters": dict, "initial": dict}
 
 
 def load_case(
     source: str | Path | None = None,
     parameters: Mapping[str, Any] | None = None,
     *,
-    model: Model = OSTEOSARCOMA,
+    model: Model | str | None = None,
 ) -> Case:
-    """The case for a scenario name or a TOML file. `parameters` override the file's."""
+    """The case for a scenario name or a TOML file. `parameters` and `model` override the file's."""
+    model = built_in_model(model) if isinstance(model, str) else model
+    content: dict[str, Any] = {} if source is None else {"scenario": str(source)}
+    path = Path(source or "")
+    if source not in (model or OSTEOSARCOMA).scenarios and (path.suffix or path.is_file()):
+        content = _read_case_file(path)
+    model = model or built_in_model(content.get("model", OSTEOSARCOMA.name))
     default = DEFAULT_SCENARIO if DEFAULT_SCENARIO in model.scenarios else next(iter(model.scenarios))
-    source = default if source is None else source
-    content: dict[str, Any] = {"scenario": str(source)}
-    if source not in model.scenarios and (Path(source).suffix or Path(source).is_file()):
-        content = _read_case_file(Path(source))
-    return Case(
-        model, content.get("scenario", default), {**content.get("parameters", {}), **(parameters or {})}
-    )
+    initial = {}
+    for name, shapes in content.get("initial", {}).items():
+        from tumor_model.initial_fields import with_tables_read
+
+        initial[name] = with_tables_read(name, model[name].unit, shapes, path.parent)
+    values = {**content.get("parameters", {}), **(parameters or {})}
+    return Case(model, content.get("scenario", default), values, initial_fields=initial)
 
 
 def _read_case_file(path: Path) -> dict[str, Any]:
@@ -47,18 +54,22 @@ def _read_case_file(path: Path) -> dict[str, Any]:
     for key in content:
         if key not in CASE_KEYS:
             raise InputError(f"{path}: {unknown_name('key', key, CASE_KEYS)} Values go under [parameters].")
+        if not isinstance(content[key], CASE_KEYS[key]):
+            raise InputError(
+                f"{path}: {key} must be {'a quoted name' if CASE_KEYS[key] is str else 'a table'}"
+            )
     if not content:
         raise InputError(f'{path} is empty: a case file needs scenario = "..." or a [parameters] table')
-    if not isinstance(content.get("scenario", ""), str) or not isinstance(
-        content.get("parameters", {}), dict
-    ):
-        raise InputError(f"{path}: scenario must be a quoted name, and [parameters] a table")
     return content
 
 
 def load_model(specification: str) -> Model:
-    """Run FILE.py and return its Model called NAME, given "FILE.py:NAME". This executes the file."""
-    return load_defined(specification, Model)
+    """Run FILE.py and return its Model called NAME, given "FILE.py:NAME". This executes the file.
+
+    The name of a built-in model, such as "recruitment", executes nothing.
+    """
+    own = ":" in specification or Path(specification).suffix
+    return load_defined(specification, Model) if own else built_in_model(specification)
 
 
 def load_defined[T](specification: str, kind: type[T]) -> T:

@@ -74,10 +74,21 @@ class Model:
         """The unit of every field, in the order of table columns."""
         return {species.name: species.unit for species in self.species} | MECHANICAL_UNITS
 
-    def with_species(self, name: str, **changes: Any) -> "Model":
-        """A copy in which one species has other attributes."""
+    def __getitem__(self, name: str) -> Species:
         if name not in self.species_names:
             raise unknown_name("species", name, self.species_names)
-        return replace(
-            self, species=tuple(replace(s, **changes) if s.name == name else s for s in self.species)
-        )
+        return self.species[self.species_names.index(name)]
+
+    def with_species(self, name: str, **changes: Any) -> "Model":
+        """A copy in which one species has other attributes."""
+        changed = replace(self[name], **changes)
+        return replace(self, species=tuple(changed if s.name == name else s for s in self.species))
+
+    def with_parameters(self, *added: Parameter) -> "Model":
+        return replace(self, parameters=(*self.parameters, *added))
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """A built-in model travels to other processes by name, and so stays built in."""
+        from tumor_model.variants import built_in_model, is_built_in
+
+        return (built_in_model, (self.name,)) if is_built_in(self) else super().__reduce_ex__(protocol)

@@ -58,10 +58,13 @@ SCENARIOS: dict[str, Shape] = {
 }
 
 
+def cancer_growth(s: State, q: Named) -> Value:
+    """For each cell."""
+    return q.lambda_C * (1 - s.C / q.C0) + q.lambda_CM * s.M
+
+
 def _cancer(s: State, q: Named) -> Value:
-    growth = q.lambda_C * (1 - s.C / q.C0) + q.lambda_CM * s.M
-    death = q.delta_CTc * s.Tc + q.delta_CI * s.I + q.delta_C
-    return (growth - death) * s.C
+    return (cancer_growth(s, q) - q.delta_CTc * s.Tc - q.delta_CI * s.I - q.delta_C) * s.C
 
 
 SPECIES = (

@@ -1,5 +1,6 @@
 """Run files: a NumPy archive with a JSON header. Opening one never executes code."""
 
+import hashlib
 import json
 import pkgutil
 import zipfile
@@ -10,15 +11,16 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from tumor_model.arithmetic import State
 from tumor_model.case import Case, Forcing
 from tumor_model.cost import Cost
 from tumor_model.errors import InputError
 from tumor_model.files import atomic_path
 from tumor_model.mechanics import Mechanics
 from tumor_model.model import Model, Species
-from tumor_model.osteosarcoma import OSTEOSARCOMA
 from tumor_model.parameters import Parameter
 from tumor_model.solution import Solution
+from tumor_model.variants import built_in_model, is_built_in
 
 FORMAT_VERSION = 1
 LARGEST_RUN = 8 * 2**30
@@ -42,6 +44,8 @@ def save_run(solution: Solution, path: str | Path) -> None:
     arrays: dict[str, Any] = {"header": np.frombuffer(json.dumps(header).encode(), dtype=np.uint8)}
     arrays |= {f"fields/{key}": value for key, value in solution.representation.to_arrays().items()}
     arrays |= {f"checkpoint/{key}": value for key, value in solution.checkpoint.items()}
+    if solution.status == "unfinished" and "fingerprint" not in solution.checkpoint:
+        arrays["checkpoint/fingerprint"] = np.array(fingerprint(solution.case))
     with atomic_path(path) as scratch, scratch.open("wb") as file:
         np.savez(file, allow_pickle=False, **arrays)
 
@@ -82,12 +86,14 @@ def load_run(path: str | Path) -> Solution:
 def describe_case(case: Case) -> dict[str, Any]:
     """Everything about a case that is data rather than code."""
     q = case.q
+    initial = {name: [shape.model_dump() for shape in shapes] for name, shapes in case.initial_fields.items()}
     return {
         "model": case.model.name,
-        "built_in": case.model == OSTEOSARCOMA,
+        "built_in": is_built_in(case.model),
         "scenario": case.scenario,
         "forced": case.forcing is not None,
         "values": dict(case.parameters),
+        **({"initial": initial} if initial else {}),
         "parameters": [asdict(parameter) for parameter in case.model.parameters],
         "units": case.model.units,
         "scales": case.scales,
@@ -128,8 +134,9 @@ def _restore_case(stored: dict[str, Any]) -> Case:
             initial=_not_stored,
         )
 
-    model = OSTEOSARCOMA
-    if not stored["built_in"]:
+    if stored["built_in"]:
+        model = built_in_model(stored["model"])
+    else:
         model = Model(
             stored["model"],
             tuple(map(restore, stored["species"])),
@@ -138,7 +145,35 @@ def _restore_case(stored: dict[str, Any]) -> Case:
             Mechanics(_not_stored, _not_stored, _not_stored),
         )
     forcing = Forcing(_not_stored, _not_stored) if stored["forced"] else None
-    return Case(model, stored["scenario"], stored["values"], forcing)
+    return Case(model, stored["scenario"], stored["values"], forcing, stored.get("initial", {}))
+
+
+def fingerprint(case: Case) -> str:
+    """A hash of the case's data and of what its equations give, so that edited model code changes it too."""
+    q, mechanics = case.q, case.model.mechanics
+    x, y = case.domain.sunflower(16)
+    t = np.linspace(0, case.duration, 500)[:, None]
+    levels = {
+        s.name: case.scales[s.name] * np.roll(np.geomspace(1e-6, 2, 16), i)
+        for i, s in enumerate(case.model.species)
+    }
+    answers = [
+        *case.initial(*case.domain.sunflower(500)).values(),
+        *(species.reaction(State(x=x, y=y, t=t, **levels), q) for species in case.model.species),
+        [
+            *mechanics.stress((1.0, 2.0, 3.0), 1e4, 5.0, q),
+            mechanics.content(1e4, 1.0, q),
+            mechanics.mobility(q),
+        ],
+    ]
+    if case.forcing:
+        answers += [*case.forcing.sources(x, y, t).values(), *case.forcing.rim(x, y, t).values()]
+    digest = hashlib.sha256(json.dumps(describe_case(case)).encode())
+    for answer in answers:
+        # Four digits, so that another processor's rounding gives the same hash.
+        mantissa, exponent = np.frexp(np.asarray(answer, dtype=float))
+        digest.update(mantissa.astype(np.float16).tobytes() + exponent.tobytes())
+    return digest.hexdigest()
 
 
 def resumable(path: str | Path | None, case: Case, solver: str, settings: dict[str, Any]) -> Solution | None:
@@ -149,6 +184,5 @@ def resumable(path: str | Path | None, case: Case, solver: str, settings: dict[s
         run = load_run(path)
     except InputError:
         return None
-    asked = json.loads(json.dumps([solver, settings, describe_case(case)]))
-    same = [run.solver, run.settings, describe_case(run.case)] == asked
-    return run if same and run.status == "unfinished" else None
+    same = [run.solver, run.settings, run.status] == json.loads(json.dumps([solver, settings, "unfinished"]))
+    return run if same and run.checkpoint.get("fingerprint", "") == fingerprint(case) else None

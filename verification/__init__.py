@@ -8,6 +8,10 @@ _HOMES = {
     "verify": "main_job",
     "grade": "grading",
     "assert_passes": "grading",
+    "sweep": "studies.sweeps",
+    "ablate": "studies.ablation",
+    "sensitivity": "studies.sensitivities",
+    "calibrate": "studies.calibration",
 }
 __all__ = list(_HOMES)
 

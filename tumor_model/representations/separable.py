@@ -16,7 +16,7 @@ from numpy.polynomial import chebyshev
 from tumor_model.representations import Arrays, Derivative
 from tumor_model.representations.layers import RadialLayer, TimeLayer, centre_power, harmonics
 
-# Between two neighbouring centres, this many Chebyshev terms give every radial feature to rounding.
+# Between two neighbouring centres, this many Chebyshev terms give every radial feature to ten digits or more.
 TERMS = 12
 POINTS_AT_ONCE, TIMES_AT_ONCE = 2048, 256
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tumor_model import OSTEOSARCOMA, Case, InputError, load_case, load_model
+from tumor_model import Case, InputError, load_case, load_model
 
 CASE_HELP = "A scenario (uniform, ring, clusters, boundary) or a TOML case file."
 
@@ -15,7 +15,12 @@ Settings = Annotated[
 ]
 ModelFile = Annotated[
     str | None,
-    typer.Option("--model", metavar="FILE.py:NAME", help="Your own model. This executes the file."),
+    typer.Option(
+        "--model",
+        metavar="FILE.py:NAME",
+        help="Your own model (this executes the file), or built-in variants joined by +: "
+        "extinction, recruitment, polarisation, no-advection, no-mechanics.",
+    ),
 ]
 Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The seed of the network's random weights.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
@@ -29,4 +34,4 @@ def case_from(source: str | None, settings: list[str] | None, model: str | None)
         if not equals:
             raise InputError(f"--set takes NAME=VALUE, not {setting!r}")
         changes[name.strip()] = value
-    return load_case(source, changes, model=load_model(model) if model else OSTEOSARCOMA)
+    return load_case(source, changes, model=load_model(model) if model else None)

@@ -1,0 +1,86 @@
+"""Calibration on data from the reference, never from the PINN itself."""
+
+import json
+import subprocess
+from functools import cache
+
+import numpy as np
+import pytest
+
+import reference
+from tumor_model import load_case
+from verification import calibrate
+from verification.report import Section, Table
+from verification.studies.synthetic import noisy_observations
+from verification.tables import write_table
+
+TRUTH = {"lambda_C": 0.11, "D_C": 6e-8, "lambda_MI": 0.024}
+
+
+@cache
+def true_run(scenario, days):
+    return reference.solve(load_case(scenario, TRUTH | {"T": days}), tolerance=2e-4)
+
+
+def show(publish, name, parameters):
+    rows = [
+        [name, key, TRUTH.get(key), *(found[part] for part in ("value", "low", "high", "identified"))]
+        for key, found in parameters.items()
+    ]
+    publish(
+        Section(
+            "Calibration",
+            [Table(["Data", "Parameter", "True", "Estimate", "Low", "High", "Identified"], rows)],
+        )
+    )
+
+
+def test_three_parameters_are_recovered_from_a_table_with_gaps(tmp_path, publish):
+    data = noisy_observations(true_run("ring", 500), ["C", "M"], 500, noise=0.01, seed=0)
+    assert min(data["C"]) < 0
+    data["M"][::10] = np.nan
+    write_table(tmp_path / "seen.csv", data)
+    command = ["pinncheck", "calibrate", "seen.csv", "--case", "ring", "--fit", ",".join(TRUTH), "--json"]
+    result = json.loads(subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout)
+    show(publish, "ring", result["parameters"])
+    for name, found in result["parameters"].items():
+        assert found["value"] == pytest.approx(TRUTH[name], rel=0.05)
+        assert found["identified"] and found["low"] < found["value"] < found["high"]
+    assert result["fields"]["C"]["noise"] == pytest.approx(0.01 * data["C"].max(), rel=0.15)
+    assert (tmp_path / "reports/calibrate/report.html").is_file()
+
+
+def test_a_wrong_fixed_parameter_is_not_confirmed_and_an_idle_one_is_named(tmp_path):
+    data = noisy_observations(true_run("uniform", 60), ["C"], 300, noise=0.003, seed=1)
+    case = load_case("uniform", {"T": 60, "D_C": 1e-8})
+    study = calibrate(data, case, ["lambda_C", "D_M"], out=tmp_path)
+    assert not study.conclusive
+    assert "pattern" in study.summary
+    assert study["unidentified"] == ["D_M"]
+
+
+@pytest.mark.slow
+def test_only_the_difference_of_two_rates_is_known(tmp_path):
+    data = noisy_observations(true_run("uniform", 60), ["M"], 300, noise=0.01, seed=2)
+    case = load_case(
+        "uniform", TRUTH | {"T": 60, "lambda_MI": 0.028, "lambda_TcC": 0, "delta_Tc": 0, "alpha": 0}
+    )
+    assert calibrate(data, case, ["lambda_MI", "delta_M"], out=tmp_path)["unidentified"] == [
+        "lambda_MI",
+        "delta_M",
+    ]
+
+
+@pytest.mark.slow
+def test_the_intervals_cover_the_truth(tmp_path, publish):
+    case, names, covered = load_case("uniform", TRUTH | {"T": 60}), list(TRUTH), []
+    for seed in range(12):
+        data = noisy_observations(true_run("uniform", 60), ["C", "M"], 500, noise=0.01, seed=seed)
+        study = calibrate(data, case, names, out=tmp_path)
+        assert study.conclusive
+        covered += [
+            found["low"] <= TRUTH[name] <= found["high"] for name, found in study["parameters"].items()
+        ]
+    publish(Section("Calibration", [f"{sum(covered)} of {len(covered)} 95% intervals hold the true value."]))
+    print(sum(covered), len(covered))
+    assert sum(covered) >= 31  # fewer has a chance below 1%

@@ -1,0 +1,130 @@
+"""The fast PINN against answers that do not come from the finite-element solver, and its refusals."""
+
+import signal
+import subprocess
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pinn
+import reference
+from tumor_model import OSTEOSARCOMA, BlowUp, Case, Parameter, SolverError, Species, load_case, load_run
+from tumor_model.norms import ErrorGrid
+from verification.proof.manufactured import manufacture
+from verification.report import Section, Table
+
+SHORT = load_case("ring", {"T": 30})
+
+
+def show(publish, name, errors):
+    table = Table(
+        ["Check", "Worst field", "Relative L2 error"],
+        [[name, max(errors, key=errors.get), max(errors.values())]],
+    )
+    publish(Section("The fast PINN against independent answers", [table]))
+
+
+@pytest.mark.parametrize("scenario", ["ring", "clusters"])
+def test_it_matches_the_check_values(scenario, pinn_run, publish):
+    rows = np.genfromtxt(Path(__file__).parent / "data" / f"{scenario}.csv", delimiter=",", names=True)
+    values = pinn_run(scenario).evaluate(rows["x"], rows["y"], rows["t"], rows.dtype.names[3:])
+    errors = {name: np.linalg.norm(values[name] - rows[name]) / np.linalg.norm(rows[name]) for name in values}
+    show(publish, f"check values, {scenario}", errors)
+    assert max(errors.values()) < 1e-4
+
+
+def test_it_matches_the_manufactured_solution_within_its_estimate(publish):
+    made = manufacture()
+    run, grid = pinn.solve(made.case), ErrorGrid.over(made.case)
+    errors = grid.relative_errors(grid.sample(run), grid.sample(made.exact))
+    show(publish, "manufactured solution", errors)
+    assert all(errors[field] <= run.error_estimate[field] <= 1e-4 for field in errors)
+
+
+def test_t_cells_come_back_on_time_after_their_collapse(publish):
+    rates = {"tumor_width": np.inf, "alpha": 0, "delta_Tc": 0.406, "lambda_TcC": 6e-11, "lambda_MI": 0.004}
+    case, times = load_case("uniform", rates), np.linspace(0, 500, 251)
+    exact = reference.solve_well_mixed(case, times)
+    values = pinn.solve(case).evaluate(0.003, 0.001, times)
+    errors = {
+        name: np.linalg.norm(values[name] - exact[name]) / np.linalg.norm(exact[name]) for name in exact
+    }
+    show(publish, "T-cell collapse", errors)
+    assert max(errors.values()) < 1e-4
+    assert exact["Tc"].min() < 1e-6 * exact["Tc"][0]
+    np.testing.assert_allclose(values["Tc"], exact["Tc"], rtol=1e-3)
+
+
+def test_a_new_species_with_a_dose_needs_no_change_to_the_solver():
+    drug = Species(
+        "drug",
+        "a drug",
+        scale=lambda q: 1.0,
+        reaction=lambda s, q: q.dose * (1 + s.x / q.R) * s.exp(-s.t),
+        initial=lambda s, q: 0.0,
+    )
+    parameters = (*OSTEOSARCOMA.parameters, Parameter("dose", 2.0, "1/day", "the dose"))
+    model = replace(OSTEOSARCOMA, species=(*OSTEOSARCOMA.species, drug), parameters=parameters)
+    case = Case(model, "uniform", {"T": 5})
+    x, y = case.domain.sunflower(20)
+    values = pinn.solve(case).evaluate(x, y, 3.0)["drug"]
+    np.testing.assert_allclose(values, 2 * (1 + x / 0.01) * (1 - np.exp(-3)), atol=1e-5)
+
+
+def test_blow_up_is_refused_with_its_day_and_what_came_before_is_kept():
+    with pytest.raises(BlowUp, match="day 156") as refusal:
+        pinn.solve(load_case("uniform", {"lambda_MI": 0.04, "lambda_CM": 1e-10}))
+    assert refusal.value.partial.status == "failed"
+    assert refusal.value.partial.time_reached == refusal.value.day
+
+
+@pytest.mark.parametrize(
+    ("changes", "tolerance", "cause"), [({}, 1e-12, "rounding"), ({"R": 1.0}, 1e-4, "size limit")]
+)
+def test_what_it_cannot_reach_is_refused(changes, tolerance, cause):
+    with pytest.raises(SolverError, match=cause):
+        pinn.solve(load_case("clusters", changes), tolerance=tolerance)
+
+
+def values_of(run):
+    return np.array(list(run.evaluate(*SHORT.domain.sunflower(30), np.linspace(0, 30, 30)).values()))
+
+
+@pytest.fixture(scope="module")
+def uninterrupted():
+    return values_of(pinn.solve(SHORT))
+
+
+def test_another_seed_gives_another_network(uninterrupted):
+    assert not np.array_equal(values_of(pinn.solve(SHORT, seed=1)), uninterrupted)
+
+
+@pytest.mark.parametrize("stop_in", ["round 1", "round 2"])
+def test_an_interrupted_training_resumes_to_the_same_result(uninterrupted, tmp_path, stop_in):
+    def interrupt(stage, fraction):
+        if stop_in in stage and fraction > 0.2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        pinn.solve(SHORT, progress=interrupt, checkpoint=tmp_path / "a.run")
+    seen = []
+    resumed = pinn.solve(SHORT, progress=lambda *report: seen.append(report), checkpoint=tmp_path / "a.run")
+    assert stop_in in seen[1][0]
+    assert seen[1][1] > 0.2
+    np.testing.assert_array_equal(values_of(resumed), uninterrupted)
+
+
+def test_a_killed_command_resumes(tmp_path):
+    out = tmp_path / "a.run"
+    command = ["pinncheck", "solve", "clusters", "--solver", "pinn", "--tolerance", "1e-5", "--out", str(out)]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        while not out.exists() and process.poll() is None:
+            time.sleep(0.05)
+        process.send_signal(signal.SIGKILL)
+    assert load_run(out).status == "unfinished"
+    again = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "resuming" in again.stderr
+    assert max(load_run(out).error_estimate.values()) <= 1e-5

@@ -1,0 +1,57 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import verification
+from tumor_model import InputError
+from verification.cli.commands.solve import Solver
+from verification.cli.options import CASE_HELP, AsJson, ModelFile, Settings, case_from
+from verification.cli.studies import CancerThreshold, Folder, Workers, finish, listed
+from verification.cli.terminal import progress_bar
+
+
+def sweep(
+    cases: Annotated[
+        list[str] | None, typer.Argument(metavar="[CASE]...", help=CASE_HELP, show_default="every scenario")
+    ] = None,
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=A,B,…", help="Values to try. Repeat it for every combination."),
+    ] = None,
+    solver: Annotated[Solver | None, typer.Option(show_default="fem, or pinn with --seeds")] = None,
+    seeds: Annotated[int, typer.Option(min=1, help="How many seeds to train each case with.")] = 1,
+    tolerance: Annotated[
+        float | None, typer.Option(help="The accuracy sought.", show_default="the solver's")
+    ] = None,
+    epochs: Annotated[int | None, typer.Option(min=1, help="For pinn-paper: the most epochs.")] = None,
+    threshold: CancerThreshold = None,
+    out: Folder = Path("reports/sweep"),
+    workers: Workers = None,
+    settings: Settings = None,
+    model: ModelFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Solve many cases or seeds and set them side by side. A failed run does not stop the rest."""
+    values = {}
+    for entry in vary or ():
+        name, equals, text = entry.partition("=")
+        if not equals or name.strip() in values:
+            raise InputError(f"--vary takes NAME=A,B,… once for each parameter, not {entry!r}")
+        values[name.strip()] = listed(text)
+    sources = cases or case_from(None, settings, model).model.scenarios
+    chosen = {source: case_from(source, settings, model) for source in sources}
+    with progress_bar() as progress:
+        study = verification.sweep(
+            chosen,
+            vary=values,
+            solver=solver and solver.value,
+            seeds=seeds,
+            tolerance=tolerance,
+            epochs=epochs,
+            threshold=threshold,
+            out=out,
+            workers=workers,
+            progress=progress,
+        )
+    finish(study, as_json)

@@ -1,0 +1,39 @@
+"""What the commands for studies share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from verification.cli.terminal import print_json, print_table
+
+if TYPE_CHECKING:
+    from verification.studies.result import Study
+
+INCONCLUSIVE = 3
+
+Folder = Annotated[
+    Path, typer.Option(metavar="DIR", help="For the report. Finished runs there are not repeated.")
+]
+Workers = Annotated[int | None, typer.Option(min=1, help="Solves at a time.", show_default="one a core")]
+CancerThreshold = Annotated[
+    float | None,
+    typer.Option(help="A mean cancer density, in cells/m², to count days below.", show_default="0.1 C0"),
+]
+
+
+def listed(text: str) -> list[str]:
+    return [word.strip() for word in text.split(",") if word.strip()]
+
+
+def finish(study: "Study | None", as_json: bool) -> None:
+    """None stands for a helping rank under mpirun."""
+    if study is None:
+        return
+    if as_json:
+        print_json(study.data | {"report": study.report})
+    else:
+        for table in study.tables:
+            print_table(table)
+        print(study.summary, f"Report: {study.report}", sep="\n")
+    raise typer.Exit(0 if study.conclusive else INCONCLUSIVE)

@@ -1,0 +1,51 @@
+"""What every study returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from tumor_model import Case
+from tumor_model.osteosarcoma import RECONSTRUCTION_NOTE
+from tumor_model.runfile import describe_case
+from verification.report import Section, Table, write_report
+from verification.report_folder import REPORT_FILES, replacing
+
+
+@dataclass(frozen=True)
+class Study:
+    """`data` is what --json prints. A study that could not confirm its own numbers is not `conclusive`."""
+
+    title: str
+    summary: str
+    data: dict[str, Any]
+    tables: Sequence[Table]
+    conclusive: bool = True
+    report: Path | None = None
+
+    def __getitem__(self, key: str) -> Any:
+        return self.data[key]
+
+    def published(
+        self, out: Path, case: Case, sections: Sequence[Section], seed: int | None = None
+    ) -> "Study":
+        """Write the report, which opens with `tables`. Earlier ones are kept."""
+        data = self.data | {"conclusive": self.conclusive, "summary": self.summary}
+        rows = [
+            [p.name, f"{case.parameters[p.name]:.6g}", p.unit, "set" if p.name in case.changed else p.origin]
+            for p in case.model.parameters
+        ]
+        parameters = Section(
+            "Parameters", [RECONSTRUCTION_NOTE, Table(["Name", "Value", "Unit", "Origin"], rows)]
+        )
+        with replacing(out, REPORT_FILES) as scratch:
+            write_report(
+                scratch / REPORT_FILES[0],
+                self.title,
+                [Section("Results", self.tables), *sections, parameters],
+                verdict=None if self.conclusive else "inconclusive",
+                summary=self.summary,
+                data=data | {"case": describe_case(case)},
+                seed=seed,
+            )
+        return replace(self, data=data, report=out / REPORT_FILES[0])
