@@ -55,7 +55,7 @@ def _sensitivity(base: Observed, nudged: Mapping[str, Sequence[Observed]], miss:
         f"uniform: changing {' or '.join(shifts)} by ±{published.SENSITIVITY_CHANGE:.0%} shifts the "
         "peak of C by "
         f"{least:g} to {most:g} days.",
-        "Shifts in days, lowered then raised: "
+        f"Mean C is highest on day {number(base.peak('C')[0])}. Shifts in days, lowered then raised: "
         + "; ".join(f"{name} {listed(pair)}" for name, pair in shifts.items())
         + ".",
         reproduced_if(all(least <= abs(shift) <= most for pair in shifts.values() for shift in pair), miss),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from verification.report import Picture, Section, Table, to_json
+from verification.report.page import provenance
 
 
 def _text(text: str) -> str:
@@ -17,7 +18,9 @@ def _table(table: Table) -> str:
     return f"{_text(table.caption)}\n\n{grid}" if table.caption else grid
 
 
-def markdown_files(title: str, summary: str, sections: Sequence[Section], data: Any) -> dict[str, bytes]:
+def markdown_files(
+    title: str, summary: str, sections: Sequence[Section], data: Any, seed: int
+) -> dict[str, bytes]:
     """The content of each file by name, README.md first."""
     blocks, images = [f"# {_text(title)}", _text(summary)], {}
     for section in sections:
@@ -29,5 +32,10 @@ def markdown_files(title: str, summary: str, sections: Sequence[Section], data: 
                 blocks += [_text(part.caption), f"![{_text(part.caption)}]({name})"]
             else:
                 blocks.append(_table(part) if isinstance(part, Table) else _text(part))
+    # The command is left out: it holds paths that mean nothing to other readers.
+    origin = [
+        f"{name.capitalize()}: {value}." for name, value in provenance(seed).items() if name != "command"
+    ]
+    blocks += ["---", _text(" ".join([*origin, "Research software, not for clinical decisions."]))]
     page = "\n\n".join(blocks) + "\n"
     return {"README.md": page.encode(), "report.json": to_json(data).encode() + b"\n"} | images

@@ -26,35 +26,39 @@ CLAIM_GROUPS = {
 }
 
 
-def _span(values: list[float]) -> str:
-    low, high = f"{min(values):.2g}", f"{max(values):.2g}"
+def _span(values: list[float], form: str) -> str:
+    low, high = form.format(min(values)), form.format(max(values))
     return low if low == high else f"{low} to {high}"
 
 
-def training_length(audit: Audit) -> str:
+def _training_length(audit: Audit) -> str:
     cap = audit.trainings["uniform"].run.settings["epochs"]
-    done = ", ".join(f"{t.run.details['epochs']} ({scenario})" for scenario, t in audit.trainings.items())
-    text = f"The paper's recipe was trained for this many epochs: {done}."
+    done = ", ".join(f"{t.run.details['epochs']} epochs on {name}" for name, t in audit.trainings.items())
     if cap == FULL_EPOCHS:
-        return f"{text} That is its full training: at most {FULL_EPOCHS} epochs, with early stopping."
+        return (
+            f"We trained the paper's recipe in full (early stopping, at most {FULL_EPOCHS} epochs): {done}."
+        )
     return (
-        f"{text} The cap was {cap} and the paper's is {FULL_EPOCHS}, so these runs do not judge the recipe."
+        f"We trained the paper's recipe for {done}. The cap was {cap} and the paper's is {FULL_EPOCHS}, "
+        "so this is not its full training."
     )
 
 
 def headline(audit: Audit) -> str:
-    trainings = audit.trainings.values()
+    counts = Counter(claim.status for group in audit.claims.values() for claim in group)
+    tally = ", ".join(f"{counts[status]} {status}" for status in Status if counts[status])
+    losses = [training.final_loss("total") for training in audit.trainings.values()]
+    errors = [100 * training.errors["C"] for training in audit.trainings.values()]
     text = (
-        f"{training_length(audit)} Its loss ends at "
-        f"{_span([t.final_loss('total') for t in trainings])}, and its "
-        f"true relative error in the cancer density is {_span([t.errors['C'] for t in trainings])}."
+        f"Of {counts.total()} claims in the two papers: {tally}. {_training_length(audit)} Its loss ends at "
+        f"{_span(losses, '{:.2g}')}, and its true error in the cancer density is {_span(errors, '{:.3g}%')}."
     )
     if audit.fast:
         worst = max(max(fast.errors.values()) for fast in audit.fast.values())
-        text += f" The fast PINN solved {len(audit.fast)} of 4 scenarios, with no error above {worst:.2g}."
-    counts = Counter(claim.status for group in audit.claims.values() for claim in group)
-    tally = ", ".join(f"{counts[status]} {status}" for status in Status if counts[status])
-    return f"{text} Of {counts.total()} claims in the two papers: {tally}."
+        text += (
+            f" The fast PINN solved {len(audit.fast)} of 4 scenarios, with no error above {100 * worst:.2g}%."
+        )
+    return text
 
 
 def _scope(audit: Audit) -> Section:
@@ -104,7 +108,10 @@ def error_table(audit: Audit) -> Table:
         errors = {label: run.errors for label, run in measured.items() if run}
         errors["reference (own estimate)"] = dict(reference.error_estimate)
         rows += [[scenario, label, *(row.get(field) for field in fields)] for label, row in errors.items()]
-    caption = "Relative L2 error over the disk and the time span. Predicting zero everywhere scores 1."
+    caption = (
+        "Relative L2 error over the disk and the time span. Predicting zero everywhere scores 1. "
+        "Errors below the reference's own estimate are not resolved."
+    )
     return Table(["Scenario", "Solver", *fields], rows, caption)
 
 
@@ -156,26 +163,23 @@ def _comparison_section(runs: Mapping[str, Measured]) -> Section:
     )
 
 
-def claim_tables(audit: Audit) -> list[Table]:
-    return [
-        Table(
-            ["Status", "Reported", "What we find"],
-            [
-                [claim.status, f"{claim.reported} ({claim.where})", claim.found]
-                for claim in audit.claims[group]
-            ],
-            caption,
-        )
-        for group, caption in CLAIM_GROUPS.items()
+def _claims(audit: Audit) -> Section:
+    used = {claim.status for group in audit.claims.values() for claim in group}
+    parts: list[str | Table] = [
+        Table(["Status", "Meaning"], [row for row in MEANINGS.items() if row[0] in used])
     ]
+    for group, introduction in CLAIM_GROUPS.items():
+        rows = [
+            [claim.status, f"{claim.reported} ({claim.where})", claim.found] for claim in audit.claims[group]
+        ]
+        parts += [introduction, Table(["Status", "Reported", "What we find"], rows)]
+    return Section("Claims", [*parts, comparison_table()])
 
 
 def sections(audit: Audit) -> list[Section]:
     history = pictures.losses_and_errors(
         audit.trainings, "Each loss term beside the true error of each field."
     )
-    used = {claim.status for group in audit.claims.values() for claim in group}
-    legend = Table(["Status", "Meaning"], [row for row in MEANINGS.items() if row[0] in used])
     comparisons = {"the recipe": audit.trainings["uniform"], **audit.comparisons}
     return [
         _scope(audit),
@@ -184,7 +188,7 @@ def sections(audit: Audit) -> list[Section]:
             [error_table(audit), _convergence_table(audit), history, _cost_table(audit)],
         ),
         *([_comparison_section(comparisons)] if audit.comparisons else []),
-        Section("Claims", [legend, *claim_tables(audit), comparison_table()]),
+        _claims(audit),
         Section("Initial state", pictures.initial_state(audit)),
         Section("Cancer cells", [pictures.cancer_maps(audit, name) for name in audit.references]),
         Section("Means over the disk", [pictures.mean_curves(audit, name) for name in audit.references]),
@@ -236,7 +240,7 @@ def write(audit: Audit, folder: Path, *, markdown: bool = False) -> Path:
     from verification.audit.markdown import markdown_files
 
     parts, data, seed = sections(audit), as_data(audit), audit.trainings["uniform"].run.settings["seed"]
-    files = markdown_files(TITLE, data["summary"], parts, data) if markdown else {}
+    files = markdown_files(TITLE, data["summary"], parts, data, seed) if markdown else {}
     names = [*(files or REPORT_FILES), "history.csv"]
     with replacing(folder, names) as scratch:
         pd.DataFrame(history_rows(audit)).to_csv(scratch / names[-1], index=False)
