@@ -91,7 +91,9 @@ def _map_figure(
     cell, left, right, top = 1.25, 0.35, 1.15, 0.3
     shared = colour_scale(*rows.values())
     strips = [(name, maps, shared) for name, maps in rows.items()]
-    strips += [] if error is None else [("difference", error, colour_scale(error, centred=True))]
+    if error is not None:
+        lengths = {"cmap": "Reds", "vmin": 0.0} if field == "u" else {}
+        strips.append(("difference", error, colour_scale(error, centred=True) | lengths))
     width, height = left + cell * len(times) + right, top + cell * len(strips) + 0.22
     figure = Figure(figsize=(width, height))
 

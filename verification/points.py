@@ -17,7 +17,7 @@ from verification.slips import coordinate_slips
 from verification.tables import Sheet, listed, read_table, tidy
 
 COORDINATES = {"x": "m", "y": "m", "t": "day"}
-MOST_ROWS = 10_000_000
+MOST_ROWS = 5_000_000
 BATCH, MOST_THREADS = 40_000, 8
 NO_UNIT = ("", "-", "1")
 
