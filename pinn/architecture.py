@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import roots_jacobi
 
 from tumor_model import Case
 from tumor_model.domain import Disk
@@ -93,7 +94,10 @@ class Architecture:
 def time_layer(random: np.random.Generator) -> TimeLayer:
     """Gentle slopes match slow changes best. An even count makes the eigenvalues of d/dt conjugate pairs."""
     count = COLLOCATION_TIMES - 2
-    return TimeLayer(np.linspace(-6, 6, count) + random.uniform(-0.3, 0.3, count), np.full(count, 0.15))
+    centres = np.linspace(-6, 6, count) + random.uniform(-0.3, 0.3, count)
+    # The start and the Radau points, which damp what is too fast for the window.
+    nodes = np.r_[-1, roots_jacobi(COLLOCATION_TIMES - 1, 1, 0)[0], 1]
+    return TimeLayer(centres, np.full(count, 0.15), nodes)
 
 
 def envelope_layer() -> RadialLayer:

@@ -8,9 +8,7 @@ The last radius is the rim. The angle's own axes are used for derivatives: x is 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import roots_jacobi
 
-from pinn.architecture import COLLOCATION_TIMES
 from tumor_model.arithmetic import Named, Value
 from tumor_model.domain import gauss_panels
 from tumor_model.representations.layers import RadialLayer, TimeLayer, centre_power, harmonics
@@ -109,11 +107,10 @@ def displacement_jets(profiles: np.ndarray, r: np.ndarray, m: int) -> tuple[Name
 
 
 class Clock:
-    """The time layer, on s in [−1, 1]. Its weights are held as values at the start and at the Radau times."""
+    """The time layer's training times and unseen times, and the eigenvectors of d/ds on it."""
 
     def __init__(self, layer: TimeLayer) -> None:
-        self.layer = layer
-        self.nodes = np.r_[-1, roots_jacobi(COLLOCATION_TIMES - 1, 1, 0)[0], 1]
+        self.layer, self.nodes, self.matrix = layer, layer.nodes, layer.from_nodes
         self.training = self.nodes[1:]
         self.unseen = (self.nodes[1:] + self.nodes[:-1]) / 2
         eigenvalues, vectors = np.linalg.eig(self.matrix(self.training, 1)[:, 1:])
@@ -122,18 +119,6 @@ class Clock:
             eigenvalues[upper],
             vectors[:, upper],
             np.linalg.inv(vectors)[upper],
-        )
-
-    def matrix(self, s: np.ndarray, order: int = 0) -> np.ndarray:
-        """Maps values at the nodes to values, or rates, at `s`."""
-        # A solve keeps the accuracy that multiplying by an inverse would lose.
-        return np.linalg.solve(self.layer(self.nodes).T, self.layer(s, order).T).T
-
-    def raw_weights(self, weights: np.ndarray) -> np.ndarray:
-        """The time layer's own weights, with time as the first axis."""
-        by_time = np.moveaxis(weights, 2, 0)
-        return np.linalg.solve(self.layer(self.nodes), by_time.reshape(len(by_time), -1)).reshape(
-            by_time.shape
         )
 
 

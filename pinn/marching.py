@@ -155,7 +155,7 @@ def _outputs(window: Window) -> dict[str, Output]:
     weights["ux"], weights["uy"] = cartesian(weights.pop("u"))
     return {
         name: Output(
-            network.clock.raw_weights(network.space.raw_weights(value)),
+            np.moveaxis(network.space.raw_weights(value), 2, 0),
             start.levels.get(name, np.zeros(network.envelope.width)),
             start.growths.get(name, np.zeros(())),
         )

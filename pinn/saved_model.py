@@ -49,6 +49,7 @@ class Exported(tf.Module):
         start, end = tf.gather(fields.edges, index), tf.gather(fields.edges, index + 1)
         radial, envelope = (tf.concat(layer.parts(r), 1) for layer in (fields.radial, fields.envelope))
         time = tf.concat(fields.time.parts(2 * (t - start) / (end - start) - 1), 1)
+        time = tf.transpose(tf.linalg.solve(fields.time(fields.time.nodes).T, tf.transpose(time)))
         values = {}
         for name, layer in self.layers.items():
             weights, level, growth = Output(*(part[index] for part in layer))

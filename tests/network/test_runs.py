@@ -28,6 +28,8 @@ def run():
     )
     shapes = (2, 9, 6, 2, radial.width), (2, envelope.width), (2,)
     outputs = {name: Output(*(random.normal(0, 0.2, shape) for shape in shapes)) for name in CASE.fields}
+    for output in outputs.values():  # smooth in time, as trained weights are
+        output.weights[:] = np.einsum("nj,wj...->wn...", time(time.nodes), output.weights)
     fields = SeparableFields(radial, envelope, time, np.array([0, 4.0, 10]), outputs)
     return Solution(CASE, "pinn", fields, 10.0, {"seed": 0}, error_estimate={"C": 1e-5})
 

@@ -36,10 +36,15 @@ class RadialLayer(NamedTuple):
 
 
 class TimeLayer(NamedTuple):
-    """Features of the time s in [−1, 1] within a window: 1, s, s² and tanh units."""
+    """Features of the time s in [−1, 1] within a window: 1, s, s² and tanh units.
+
+    They are nearly dependent, so their weights would be huge and cancel. Networks instead hold their
+    values at `nodes`, one for each feature.
+    """
 
     centres: np.ndarray
     slopes: np.ndarray
+    nodes: np.ndarray
 
     def parts(self, s: Value, order: int = 0) -> list[Value]:
         units, zero = State.tanh(self.slopes * (s - self.centres)), 0 * s
@@ -51,6 +56,11 @@ class TimeLayer(NamedTuple):
 
     def __call__(self, s: np.ndarray, order: int = 0) -> np.ndarray:
         return np.concatenate(self.parts(s[:, None], order), axis=1)
+
+    def from_nodes(self, s: np.ndarray, order: int = 0) -> np.ndarray:
+        """Maps values at the nodes to values, or rates, at `s`."""
+        # A solve keeps the accuracy that multiplying by an inverse would lose.
+        return np.linalg.solve(self(self.nodes).T, self(s, order).T).T
 
 
 def centre_power(harmonic: np.ndarray) -> np.ndarray:

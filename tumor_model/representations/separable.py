@@ -2,13 +2,13 @@
 
     field = exp(g(r) + growth (t − t₀)) Σ weights[w, j, m, ·, k] T_j(t) (cos mθ, sin mθ) r^q(m) E_k(r)
 
-with T a TimeLayer, E a RadialLayer and g = Σ level[w, k] G_k(r) on a second, small RadialLayer.
+with T from a TimeLayer, E a RadialLayer and g = Σ level[w, k] G_k(r) on a second, small RadialLayer.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -90,22 +90,21 @@ class SeparableFields:
         return {name: value.T for name, value in values.items()}
 
     def to_arrays(self) -> Arrays:
-        layers = {"radial": self.radial, "envelope": self.envelope, "time": self.time}
-        arrays = {f"layer/{name}": np.array(layer) for name, layer in layers.items()}
-        for name, output in self.outputs.items():
-            arrays |= {f"{part}/{name}": value for part, value in output._asdict().items()}
+        groups = {f"output/{name}": output._asdict() for name, output in self.outputs.items()}
+        groups |= {name: getattr(self, name)._asdict() for name in ("radial", "envelope", "time")}
+        arrays = {
+            f"{group}/{part}": value for group, parts in groups.items() for part, value in parts.items()
+        }
         return arrays | {"edges": self.edges}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        names = [key.removeprefix("weights/") for key in arrays if key.startswith("weights/")]
-        return cls(
-            RadialLayer(*arrays["layer/radial"]),
-            RadialLayer(*arrays["layer/envelope"]),
-            TimeLayer(*arrays["layer/time"]),
-            arrays["edges"],
-            {name: Output(*(arrays[f"{part}/{name}"] for part in Output._fields)) for name in names},
-        )
+        def read(group: str, kind: Any) -> Any:
+            return kind(*(arrays[f"{group}/{part}"] for part in kind._fields))
+
+        names = [key.split("/")[1] for key in arrays if key.endswith("/weights")]
+        layers = read("radial", RadialLayer), read("envelope", RadialLayer), read("time", TimeLayer)
+        return cls(*layers, arrays["edges"], {name: read(f"output/{name}", Output) for name in names})
 
     def _window(self, t: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.edges[1:-1], t)
@@ -113,7 +112,8 @@ class SeparableFields:
     def _clock(self, t: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The time features, their rates and the days since the window began."""
         elapsed, half = t - self.edges[window], (self.edges[window + 1] - self.edges[window]) / 2
-        return self.time(elapsed / half - 1), self.time(elapsed / half - 1, 1) / half, elapsed
+        s = elapsed / half - 1
+        return self.time.from_nodes(s), self.time.from_nodes(s, 1) / half, elapsed
 
     def _weights_at(self, name: str, times: np.ndarray, rate_wanted: bool) -> np.ndarray:
         """The weights of the spatial features at each time, with shape (times × harmonics × 2, features)."""

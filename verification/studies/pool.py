@@ -71,9 +71,11 @@ def open_pool(out: Path, workers: int | None, progress: Progress) -> Iterator[Po
         yield Pool(out / "runs", min(workers or cores, cores), progress)
         return
     import cloudpickle
+    import petsc4py
     from mpi4py import MPI
     from mpi4py.futures import MPICommExecutor
 
+    petsc4py.init(comm=MPI.COMM_SELF)  # or a worker would wait for every other rank to start PETSc too
     MPI.pickle.__init__(cloudpickle.dumps, cloudpickle.loads)  # type: ignore[misc]  # users' models hold lambdas
     with MPICommExecutor() as ranks:
         try:
