@@ -5,6 +5,7 @@ until the network solves the equation, and the loss's minimum is that of the int
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -65,15 +66,16 @@ def _first_guesses(problem: Problem, task: Task, network: Network) -> tuple[np.n
     trend = np.polynomial.Polynomial.fit(task.times, logarithms, min(3, len(set(task.times)) - 1))
     curve, slope = trend(points.times), trend.deriv()(points.times)
 
-    def cost_of(z: np.ndarray) -> np.ndarray:
+    def cost_of(z: np.ndarray, floor: float) -> np.ndarray:
         offset = np.log(task.law.initial.value(z[0, :, -1:]))
         rate = scaled_rate(task.law, z[0, :, None], curve - offset, points.times, task.units, task.duration)
-        cost = ((points.weights * (slope - np.asarray(rate))) ** 2).sum(axis=1) + (
-            offset[:, 0] - trend(0)
-        ) ** 2
-        return np.nan_to_num(cost, nan=np.inf)[None]
+        defect = points.weights * (slope - np.maximum(rate, floor))
+        return np.nan_to_num((defect**2).sum(axis=1) + (offset[:, 0] - trend(0)) ** 2, nan=np.inf)[None]
 
-    z = np.unique(problem.starts(cost_of)[0], axis=0)
+    # Above a sharp capacity the law's rate plunges, which hides such starts unless it is given a floor.
+    z = np.unique(
+        np.vstack([problem.starts(partial(cost_of, floor=floor))[0] for floor in (-np.inf, 0)]), axis=0
+    )
     growth = np.minimum(curve, 0)[:, None] - np.log(task.law.initial.value(z[:, -1]))
     ramp = -np.expm1(-20 * points.times)[:, None]
     return tf.linalg.lstsq(points.values, ramp * growth, fast=False).numpy().T, z

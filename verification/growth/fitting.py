@@ -107,8 +107,8 @@ def _identified(
     for name in ("doubling_time", "halving_time", "inflection"):
         spread = marks[name].reshape(len(problem), -1)
         flags[name] = spread.max(axis=1) < WIDEST_LANDMARK * spread.min(axis=1)
-        if name != "inflection":  # these two count from p0
-            flags[name] &= flags.get("p0", True)
+        if name != "inflection":  # these count from p0, and no data resolve a near-instant change
+            flags[name] &= flags.get("p0", True) & (spread.min(axis=1) > 1e-3 * problem.duration)
     return flags
 
 
