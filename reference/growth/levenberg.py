@@ -20,12 +20,11 @@ def jacobian(residuals: Residuals, z: np.ndarray, jobs: np.ndarray, at_z: np.nda
     """Shaped (job, coordinate, residual): by forward differences from `at_z`, or else by central ones."""
     count, size = z.shape
 
-    def shifted(step: float) -> np.ndarray:
-        points = (z[:, None] + step * np.eye(size)).reshape(-1, size)
-        return residuals(points, np.repeat(jobs, size)).reshape(count, size, -1)
-
+    steps = 1e-7 * np.eye(size) if at_z is not None else 3e-6 * np.vstack([np.eye(size), -np.eye(size)])
+    shifted = residuals((z[:, None] + steps).reshape(-1, size), jobs.repeat(len(steps)))
+    shifted = shifted.reshape(count, len(steps), -1)
     slopes = (
-        (shifted(3e-6) - shifted(-3e-6)) / 6e-6 if at_z is None else (shifted(1e-7) - at_z[:, None]) / 1e-7
+        (shifted[:, :size] - shifted[:, size:]) / 6e-6 if at_z is None else (shifted - at_z[:, None]) / 1e-7
     )
     return np.where(np.abs(slopes) < 1e100, slopes, 0)
 
@@ -47,7 +46,7 @@ def minimise(
     misfit = residuals(z, np.arange(len(z)))
     cost = squares(misfit)
     damping, stalls = np.full(len(z), 1e-4), np.zeros(len(z), int)
-    tolerances = np.broadcast_to(tolerance, len(z))
+    tolerances, identity = np.broadcast_to(tolerance, len(z)), np.eye(z.shape[1])
     jobs = np.flatnonzero(np.isfinite(cost))
     for _ in range(iterations):
         if not len(jobs):
@@ -58,12 +57,10 @@ def minimise(
         moving = free[jobs] & ~np.where(gradient > 0, here <= lower, here >= upper)
         gradient *= moving
         normal = slopes @ slopes.mT * (moving[:, None] & moving[:, :, None])
-        shift = damping[jobs] * np.trace(normal, axis1=1, axis2=2) + 1e-200
-        step = -np.linalg.solve(normal + shift[:, None, None] * np.eye(z.shape[1]), gradient[..., None])[
-            ..., 0
-        ]
+        shift = damping[jobs] * np.einsum("jcc->j", normal) + 1e-200
+        step = -np.linalg.solve(normal + shift[:, None, None] * identity, gradient[..., None])[..., 0]
         step /= np.maximum(1, np.abs(step).max(axis=1, keepdims=True) / LONGEST_STEP)
-        trial = np.where(moving, np.clip(here + step, lower, upper), here)
+        trial = np.where(moving, np.minimum(np.maximum(here + step, lower), upper), here)
         trial_misfit = residuals(trial, jobs)
         after = squares(trial_misfit)
 
@@ -78,7 +75,7 @@ def minimise(
         stalled = ~(np.abs(before - after) > tolerances[jobs] * before + 1e-28)
         # A stall may only mean that damping hides a shallow direction, so drop it fast before giving up.
         change = np.where(better, np.where(stalled, 0.01, np.interp(gain, (0, 0.25, 0.75), (2, 1, 0.15))), 6)
-        damping[jobs] = np.clip(damping[jobs] * change, 1e-15, 1e15)
+        damping[jobs] = np.maximum(np.minimum(damping[jobs] * change, 1e15), 1e-15)
         stalls[jobs] = np.where(stalled, stalls[jobs] + 1, 0)
         jobs = jobs[stalls[jobs] < np.where(better & (damping[jobs] < 1e-9), 1, PATIENCE)]
     return z, cost

@@ -1,5 +1,6 @@
 """The speed of growth fits, beside solve_ivp and lmfit."""
 
+import importlib
 import time
 
 import numpy as np
@@ -72,6 +73,7 @@ def test_1500_subjects_with_five_laws(benchmark, publish, tmp_path):
 
 @pytest.mark.parametrize("law", LAWS)
 def test_pinns_beside_classical_methods(benchmark, publish, law):
+    importlib.import_module("pinn.growth.inverse")  # loading TensorFlow is timed from the shell
     row = {
         "Law": law,
         "Inverse PINN": once(
