@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+import reference
 from pinn.paper import optimizer
 from pinn.paper.networks import Networks
-from tumor_model import OSTEOSARCOMA, Case, InputError, Solution, SolverError, load_case
+from tumor_model import OSTEOSARCOMA, BlowUp, Case, InputError, Solution, SolverError, load_case
 from tumor_model.arithmetic import Named
 from verification.audit import arguments, audit, field_claims, job, measured, published, report, runs
 from verification.audit.claims import Status
@@ -103,13 +104,21 @@ def epochs_run(monkeypatch):
 
         return Named(first_state=networks.initial_weights(np.random.default_rng(0))[None], epoch=epoch)
 
-    def coarse(reference):
-        grid = measured.ErrorGrid(
-            reference.case, *reference.case.domain.quadrature(1, 4), np.ones(1), np.ones(1)
-        )
-        return measured.Gauge(reference, grid)
+    def coarse(run):
+        grid = measured.ErrorGrid(run.case, *run.case.domain.quadrature(1, 4), np.ones(1), np.ones(1))
+        return measured.Gauge(run, grid)
 
-    monkeypatch.setattr(runs.Runs, "reference", lambda self, case, tolerance: formula(case))
+    def solve(case, tolerance, progress):
+        if case.scenario == "uniform":
+            raise BlowUp(140, "crowding", formula(case, end=140.0))
+        return formula(case)
+
+    def save(run, path, original=Solution.save):
+        if run.solver != "fem":  # a formula has no arrays to store
+            original(run, path)
+
+    monkeypatch.setitem(vars(reference), "solve", solve)
+    monkeypatch.setattr(Solution, "save", save)
     monkeypatch.setattr(runs.Runs, "fast_pinn", fast)
     monkeypatch.setattr(optimizer, "Optimizer", scripted)
     monkeypatch.setattr(measured.Gauge, "standard", coarse)
@@ -129,6 +138,7 @@ def test_the_command_says_what_was_run(epochs_run, tmp_path):
     assert {claim["status"] for claim in data["claims"]["training"]} == {"not tested"}
     assert "The cap was 2 and the paper's is 2000" in data["summary"]
     assert "the fast PINN gave no solution: too hard" in (tmp_path / "report.html").read_text()
+    assert "uniform: the solution blows up near day 140" in (tmp_path / "report.html").read_text()
     assert len((tmp_path / "history.csv").read_text().splitlines()) == 1 + 4 * 2
 
 

@@ -14,6 +14,7 @@ from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
+from scipy.optimize import minimize
 
 from pinn.paper import Recipe, conditions, points
 from pinn.paper.networks import centred_in_time
@@ -64,11 +65,8 @@ def _train(
         model.compile("adam", lr=RECIPE.first_rate, loss_weights=weights)
         model.train(10**9, display_every=10**9, callbacks=[dde.callbacks.Timer(ADAM_SHARE * seconds / 60)])
         details = {"adam_steps": model.train_state.iteration}
-        dde.optimizers.set_LBFGS_options(maxiter=10**9, gtol=0)
-        model.compile("L-BFGS", loss_weights=weights)
-        details["lbfgs_steps"] = _lbfgs(model, (1 - ADAM_SHARE) * seconds)
         feed = model.net.feed_dict(False, model.data.train_x)
-        details["loss"] = float(model.sess.run(model.outputs_losses_train[1], feed).sum())
+        details |= _lbfgs(dde, model, feed, (1 - ADAM_SHARE) * seconds)
         flat, predicted = model.sess.run([tf.compat.v1.trainable_variables(), model.outputs], feed)
     layers = centred_in_time(list(zip(flat[::2], flat[1::2], strict=True)), case.duration)
     network = DenseNetwork(case.fields, layers)
@@ -77,20 +75,39 @@ def _train(
     return network, details, stopwatch.read()
 
 
-def _lbfgs(model: Any, seconds: float) -> int:
-    """DeepXDE's own L-BFGS, called directly because `train` cannot stop it on time."""
-    deadline, steps = time.perf_counter() + seconds, 0
+def _lbfgs(dde: Any, model: Any, feed: dict[Any, Any], seconds: float) -> dict[str, float]:
+    """SciPy's L-BFGS-B on DeepXDE's loss, with DeepXDE's options.
 
-    def after_step(weights: np.ndarray) -> None:
-        nonlocal steps
-        steps += 1
+    DeepXDE's own wrapper feeds trial weights in a way that Keras 3 ignores, so it stops after one step.
+    """
+    tf, variables = dde.backend.tf, dde.backend.tf.trainable_variables()
+    loss = tf.reduce_sum(model.outputs_losses_train[1])
+    weights, gradient = (
+        tf.concat([tf.reshape(part, [-1]) for part in parts], 0)
+        for parts in (variables, tf.gradients(loss, variables))
+    )
+    trial = tf.placeholder(weights.dtype, weights.shape)
+    pieces = tf.split(trial, [variable.shape.num_elements() for variable in variables])
+    assign = [v.assign(tf.reshape(piece, v.shape)) for v, piece in zip(variables, pieces, strict=True)]
+    deadline = time.perf_counter() + seconds
+
+    def loss_and_gradient(flat: np.ndarray) -> Any:
+        model.sess.run(assign, {trial: flat})
+        return model.sess.run((loss, gradient), feed)
+
+    def stop_on_time(flat: np.ndarray) -> None:
         if time.perf_counter() > deadline:
             raise StopIteration  # SciPy then returns the weights that it has reached
 
-    model.train_step.minimize(
-        model.sess, model.net.feed_dict(True, model.data.train_x), step_callback=after_step
+    options = {key: dde.optimizers.LBFGS_options[key] for key in ("maxcor", "ftol", "gtol", "maxls")}
+    options |= {"maxiter": 10**9, "maxfun": 10**9}
+    start = model.sess.run(weights)
+    before = float(model.sess.run(loss, feed))
+    best = minimize(
+        loss_and_gradient, start, method="L-BFGS-B", jac=True, callback=stop_on_time, options=options
     )
-    return steps
+    model.sess.run(assign, {trial: best.x})
+    return {"loss_after_adam": before, "lbfgs_steps": int(best.nit), "loss": float(best.fun)}
 
 
 class _LazyJet(Named):

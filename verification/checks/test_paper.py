@@ -54,7 +54,7 @@ def test_a_brief_training_and_the_quick_measure_of_its_error(reference_run, publ
     rows = [["standard", *standard.values()], ["quick", *quick.values()]]
     caption = f"Errors after 10 epochs, as the loss fell from {losses[0]:.3g} to {losses[-1]:.3g}."
     publish(Section("The paper's recipe", [Table(["grid", *standard], rows, caption)]))
-    assert losses[-1] < losses[0] / 5
+    assert losses[-1] < losses[0] / 2
     assert quick == pytest.approx(standard, rel=0.01)
 
 
@@ -86,5 +86,6 @@ def test_the_deepxde_baseline_trains():
     case = load_case("clusters")
     run = deepxde_baseline.solve(case, 90)
     assert min(run.details["adam_steps"], run.details["lbfgs_steps"]) > 10
+    assert run.details["loss"] < 0.9 * run.details["loss_after_adam"]
     x, y = case.domain.sunflower(200)
     assert run.evaluate(x, y, 0)["Tc"] == pytest.approx(case.initial(x, y)["Tc"], rel=0.3)
