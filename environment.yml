@@ -28,6 +28,9 @@ dependencies:
   - h5netcdf=1
   - meshio=5.3
   - salib=1.5
+  - joblib=1
+  - cloudpickle=3
+  - pillow
   # Development
   - lmfit=1.3
   - pytest=9

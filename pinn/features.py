@@ -76,7 +76,7 @@ class Space:
         profiles = self.profiles(r)
         value, slope, bend = profiles[:, centre_power(m)]
         laplacian = bend + slope / r - m[:, None, None] ** 2 * value / r**2
-        displacements = (displacement_jets(profiles, r, harmonic) for harmonic in m)
+        displacements = (displacement_jets(profiles, r, harmonic) for harmonic in range(self.harmonics))
         dilation = np.array([(ux.x + uy.y).real for ux, uy in displacements])
         angle = 2 * np.pi * (np.arange(angles) + turn) / angles
         waves, turned = (harmonics(angle, m.size, order).reshape(angles, -1) for order in (0, 1))

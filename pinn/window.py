@@ -44,7 +44,8 @@ class Window:
         return self._sweep_until_settled(view, mechanics)
 
     def _sweep_until_settled(self, view: graphs.View, mechanics: graphs.Mechanics) -> bool:
-        mixer, measure = Anderson(), {}
+        mixer = Anderson()
+        measure: dict[str, float] = {}
         while self.sweeps < MOST_SWEEPS:
             self.sweeps += 1
             before = self.weights

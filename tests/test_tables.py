@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tumor_model import InputError
-from verification.tables import read_table, write_table
+from tumor_model.tables import read_table, write_table
 
 CLEAN = "name,t,v\nµ1,1,1050.25\nb,2.5,\nc,3,-7\n"
 SAME = {

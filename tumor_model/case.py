@@ -102,7 +102,8 @@ class Case:
         own = {
             name: sum(f(x, y, self.domain) for f in shapes) for name, shapes in self.initial_fields.items()
         }
-        return {s.name: own.get(s.name, s.initial(state, q)) + np.zeros(x.shape) for s in self.model.species}
+        values = {s.name: s.initial(state, q) for s in self.model.species} | own
+        return {name: value + np.zeros(x.shape) for name, value in values.items()}
 
     @cached_property
     def _mean_shape(self) -> float:

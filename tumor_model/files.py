@@ -1,4 +1,4 @@
-"""Writing files so that a crash or a full disk never leaves half of one."""
+"""Reading text in any encoding, and writing so that a crash or a full disk never leaves half a file."""
 
 import os
 import tempfile
@@ -35,3 +35,17 @@ def check_writable(path: str | Path) -> None:
     """Fail now, rather than after a long computation, if `path` cannot be written."""
     with _scratch_beside(Path(path)) as scratch:
         scratch.write_bytes(b"\0")
+
+
+def read_text(path: Path, largest: int) -> tuple[str, str]:
+    """The text of at most `largest` bytes, and its encoding."""
+    from charset_normalizer import from_bytes
+
+    with path.open("rb") as file:
+        raw = file.read(largest)
+    # Left to guess freely, the library takes short UTF-8 or Western files for Chinese ones.
+    for encodings, mess in ((["utf_8"], 10.0), (["utf_16", "utf_32"], 0.5), (["cp1252"], 10.0), (None, 0.2)):
+        match = from_bytes(raw, threshold=mess, cp_isolation=encodings, preemptive_behaviour=False).best()
+        if match is not None:
+            return str(match), match.encoding
+    raise InputError(f"{path} is not text. Cases are TOML; tables are CSV, TSV, xlsx, Parquet or npz")

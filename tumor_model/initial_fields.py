@@ -103,7 +103,8 @@ class Measured(_Shape):
 
 
 Shape = Annotated[Uniform | Gaussian | Ring | Rim | Measured, Field(discriminator="shape")]
-_SUM = TypeAdapter(Annotated[tuple[Shape, ...], Field(min_length=1, max_length=MOST_SHAPES)])
+Sum = Annotated[tuple[Shape, ...], Field(min_length=1, max_length=MOST_SHAPES)]
+_SUM: TypeAdapter[Sum] = TypeAdapter(Sum)
 
 
 def checked_shapes(name: str, shapes: Any, disk: Disk) -> tuple[Shape, ...]:

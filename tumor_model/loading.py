@@ -6,8 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from tumor_model.arithmetic import State
 from tumor_model.case import Case
 from tumor_model.errors import InputError, PinncheckError, unknown_name
+from tumor_model.files import read_text
 from tumor_model.model import Model
 from tumor_model.osteosarcoma import OSTEOSARCOMA
 from tumor_model.variants import built_in_model
@@ -41,12 +43,10 @@ def load_case(
 
 
 def _read_case_file(path: Path) -> dict[str, Any]:
-    from charset_normalizer import from_path
-
     try:
         if path.stat().st_size > LARGEST_CASE_FILE:
             raise InputError(f"{path} is larger than {LARGEST_CASE_FILE:,} bytes, the limit for a case file")
-        content = tomllib.loads(str(from_path(path).best()))
+        content = tomllib.loads(read_text(path, LARGEST_CASE_FILE)[0].removeprefix("\ufeff"))
     except OSError as error:
         raise InputError(f"cannot read the case file {path}: {error.strerror}") from error
     except tomllib.TOMLDecodeError as error:
@@ -69,7 +69,23 @@ def load_model(specification: str) -> Model:
     The name of a built-in model, such as "recruitment", executes nothing.
     """
     own = ":" in specification or Path(specification).suffix
-    return load_defined(specification, Model) if own else built_in_model(specification)
+    return _tried(load_defined(specification, Model)) if own else built_in_model(specification)
+
+
+def _tried(model: Model) -> Model:
+    """Run each formula once, so that a slip is named now and not from deep inside a solver."""
+    import sympy
+
+    symbols = State(**{name: sympy.Symbol(name) for name in (*model.species_names, "x", "y", "t")})
+    case, part = load_case(model=model), "a scale or an initial state"
+    try:
+        _ = case.scales, case.initial(*case.domain.sunflower(2))
+        for species in model.species:
+            part = f"the reaction of {species.name}, which may use only arithmetic, s.exp, s.log and s.tanh"
+            sympy.sympify(species.reaction(symbols, case.q), strict=True)
+    except Exception as error:
+        raise InputError(f"model {model.name!r}: {type(error).__name__} in {part}: {error}") from error
+    return model
 
 
 def load_defined[T](specification: str, kind: type[T]) -> T:

@@ -54,7 +54,7 @@ def load_run(path: str | Path) -> Solution:
     """Open a run file. This needs neither DOLFINx nor TensorFlow."""
     try:
         with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            if sum(member.file_size for member in archive.zip.infolist()) > LARGEST_RUN:
+            if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > LARGEST_RUN:
                 raise InputError(f"{path} holds more than {LARGEST_RUN >> 30} GB, the limit for a run file")
             header = json.loads(archive["header"].tobytes())
             if header["format_version"] > FORMAT_VERSION:
@@ -127,7 +127,8 @@ def _restore_case(stored: dict[str, Any]) -> Case:
     def restore(species: dict[str, Any]) -> Species:
         name, volume = species["name"], species["volume"]
         return Species(
-            **species | {"volume": None if volume is None else constant(volume)},
+            **{key: value for key, value in species.items() if key != "volume"},
+            volume=None if volume is None else constant(volume),
             unit=stored["units"][name],
             scale=constant(stored["scales"][name]),
             reaction=_not_stored,

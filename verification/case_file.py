@@ -3,8 +3,9 @@
 import json
 import textwrap
 
-from tumor_model import Case
+from tumor_model import OSTEOSARCOMA, Case
 from tumor_model.osteosarcoma import RECONSTRUCTION_NOTE
+from tumor_model.variants import is_built_in
 
 
 def _comment(text: str) -> str:
@@ -22,6 +23,7 @@ def case_file_text(case: Case) -> str:
         "",
         _comment(f"One of: {', '.join(case.model.scenarios)}."),
         f"scenario = {_quoted(case.scenario)}",
+        *[f"model = {_quoted(case.model.name)}"] * (is_built_in(case.model) and case.model != OSTEOSARCOMA),
         "",
         _comment("Names are case-sensitive. A parameter that you delete takes its default."),
         "[parameters]",
@@ -37,4 +39,8 @@ def case_file_text(case: Case) -> str:
             ),
             f"{name if name.isascii() else _quoted(name)} = {short}  {_comment(parameter.unit or 'no unit')}",
         ]
+    for name, shapes in case.initial_fields.items():
+        for shape in shapes:
+            entries = (f"{key} = {json.dumps(value)}" for key, value in shape.model_dump().items())
+            lines += ["", f"[[initial.{_quoted(name)}]]", *entries]
     return "\n".join(lines) + "\n"

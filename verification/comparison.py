@@ -27,6 +27,8 @@ def compare(candidate: Solution, reference: Solution, tolerance: float = DEFAULT
         raise InputError("the two solutions must have the same fields, units and disk")
     found = compare_columns(candidate, reference, tolerance, case.fields)
     differing = ["scenario"] * (other.scenario != case.scenario)
+    differing += ["model"] * (other.model.name != case.model.name)
+    differing += ["initial fields"] * (other.initial_fields != case.initial_fields)
     differing += [name for name, value in case.parameters.items() if other.parameters.get(name) != value]
     notes = [f"The two solutions are of different cases: they differ in {', '.join(differing)}."]
     return replace(found, candidate=candidate, notes=(*notes * bool(differing), *found.notes))

@@ -1,8 +1,6 @@
 """Tables of points x, y, t, with or without the values of fields."""
 
 import os
-import re
-from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -13,38 +11,12 @@ from threadpoolctl import threadpool_limits
 from tumor_model import Case, InputError, Solution
 from tumor_model.domain import ROUNDING
 from tumor_model.representations import Arrays
+from tumor_model.tables import Sheet, find_columns, listed, read_table
 from verification.slips import coordinate_slips
-from verification.tables import Sheet, listed, read_table, tidy
 
 COORDINATES = {"x": "m", "y": "m", "t": "day"}
 MOST_ROWS = 5_000_000
 BATCH, MOST_THREADS = 40_000, 8
-NO_UNIT = ("", "-", "1")
-
-
-def _plain_unit(unit: str) -> str:
-    plain = re.sub(r"[\s^]", "", tidy(unit).casefold())
-    return "" if plain in NO_UNIT else {"d": "day", "days": "day"}.get(plain, plain)
-
-
-def find_columns(sheet: Sheet, units: Mapping[str, str]) -> dict[str, str]:
-    """The heading of each column that is there. Case may differ, and a unit may follow in brackets."""
-    found: dict[str, str] = {}
-    for heading in sheet.names:
-        match = re.fullmatch(r"(.*?)\s*[(\[](.*)[)\]]", heading)
-        stem, unit = match.groups() if match else (heading, None)
-        names = [stem] if stem in units else [name for name in units if name.casefold() == stem.casefold()]
-        if len(names) != 1:
-            continue
-        if (name := names[0]) in found:
-            raise InputError(
-                f"{sheet.source}: the columns {found[name]!r} and {heading!r} both read as {name}. "
-                f"Keep one; the names in use are {', '.join(units)}"
-            )
-        if unit is not None and _plain_unit(unit) != _plain_unit(units[name]):
-            raise InputError(f"{sheet.source}: convert {heading!r} to {units[name] or 'a plain number'}")
-        found[name] = heading
-    return found
 
 
 def coordinates(sheet: Sheet, case: Case, end: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

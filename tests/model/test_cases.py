@@ -91,3 +91,10 @@ def test_a_model_file_that_fails_names_the_cause(tmp_path):
     (tmp_path / "mine.py").write_text("1 / 0")
     with pytest.raises(InputError, match="ZeroDivisionError"):
         load_model(f"{tmp_path}/mine.py:MINE")
+
+
+def test_a_slip_in_a_reaction_is_named_on_loading(tmp_path):
+    slip = 'MINE = OSTEOSARCOMA.with_species("M", reaction=lambda s, q: q.lambda_X * s.M)'
+    (tmp_path / "mine.py").write_text(f"from tumor_model import OSTEOSARCOMA\n{slip}")
+    with pytest.raises(InputError, match="reaction of M.*lambda_X"):
+        load_model(f"{tmp_path}/mine.py:MINE")

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from tumor_model import OSTEOSARCOMA, load_run
+from tumor_model.tables import write_table
 from verification.benchmarks.timing import timed_command
 from verification.points import spread_points
 from verification.report import Section, Table
-from verification.tables import write_table
 
 
 @pytest.fixture

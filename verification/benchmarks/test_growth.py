@@ -10,10 +10,10 @@ import pinn.growth
 from reference.growth import best_fit, fit, integrate
 from tumor_model.arithmetic import State
 from tumor_model.growth import LAWS, Problem, v79
+from tumor_model.tables import write_table
 from verification.benchmarks.timing import timed_command
 from verification.growth.simulation import TYPICAL, cohort
 from verification.report import Section, Table
-from verification.tables import write_table
 
 
 def once(benchmark, job):

@@ -9,10 +9,10 @@ import pytest
 
 import reference
 from tumor_model import load_case
+from tumor_model.tables import write_table
 from verification import calibrate
 from verification.report import Section, Table
 from verification.studies.synthetic import noisy_observations
-from verification.tables import write_table
 
 TRUTH = {"lambda_C": 0.11, "D_C": 6e-8, "lambda_MI": 0.024}
 

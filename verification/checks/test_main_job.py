@@ -87,4 +87,4 @@ def test_solve_resumes_after_ctrl_c_and_exports_a_saved_model(tmp_path, pinn_run
     point = np.array([0.003]), np.array([-0.002]), np.array([80.0])
     exported = tf.saved_model.load(str(tmp_path / "model"))(*point)
     # The network's large weights cancel, so the order of its sums shows in the sixth digit.
-    assert exported["C"].numpy() == pytest.approx(load_run(out).evaluate(*point)["C"], rel=1e-5)
+    assert exported["C"].numpy() == pytest.approx(load_run(out).evaluate(*point)["C"], rel=1e-9)

@@ -3,6 +3,8 @@
 import importlib
 import pkgutil
 import sys
+import traceback
+from typing import NoReturn
 
 import typer
 
@@ -19,14 +21,21 @@ for _module in pkgutil.iter_modules(commands.__path__):
     app.command()(getattr(importlib.import_module(f"{commands.__name__}.{_module.name}"), _module.name))
 
 
+CRASHED = 70  # Python's own status for a crash is 1, which here would mean "fail"
+
+
 def main() -> None:
     try:
         app()
-    except (PinncheckError, OSError, MemoryError) as error:
-        message = (
-            "out of memory: ask for fewer values or a looser tolerance"
-            if isinstance(error, MemoryError)
-            else error
-        )
-        print(f"error: {message}", file=sys.stderr)
-        sys.exit(getattr(error, "exit_status", InputError.exit_status))
+    except MemoryError:
+        _leave("out of memory: ask for fewer values or a looser tolerance", InputError.exit_status)
+    except (PinncheckError, OSError) as error:
+        _leave(str(error), getattr(error, "exit_status", InputError.exit_status))
+    except Exception:
+        traceback.print_exc()
+        _leave("pinncheck crashed, which is a bug: please report it with the lines above", CRASHED)
+
+
+def _leave(message: str, status: int) -> NoReturn:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(status)

@@ -11,6 +11,7 @@ import pandas as pd
 from tumor_model import Case, InputError, Solution
 from tumor_model.norms import components, yardstick
 from tumor_model.representations import Arrays
+from tumor_model.tables import Sheet, listed, read_table, tidy
 from verification.comparison import on_part, reference_doubts, reference_notes, whole_sizes
 from verification.diagnoses import Snapshots, diagnose
 from verification.grading.coverage import Coverage, coverage
@@ -21,7 +22,6 @@ from verification.grading.weights import row_weights
 from verification.measurement import FieldError, Rows, history, length, measure
 from verification.points import COORDINATES, coordinates, find_columns, values_at
 from verification.slips import coordinate_slips, field_slips
-from verification.tables import Sheet, listed, read_table, tidy
 from verification.verdict import Comparison
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from tumor_model.tables import listed
 from verification.growth.fitting import misfit, sizes_at
 from verification.growth.results import Fit, Study
-from verification.tables import listed
 
 
 def fitted_sizes(fit: Fit) -> np.ndarray:

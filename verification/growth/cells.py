@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from tumor_model.errors import InputError
-from verification.numerals import searchable
-from verification.tables import Sheet, listed
+from tumor_model.tables import Sheet, listed
+from tumor_model.tables.numerals import searchable
 
 _UNIT = "days?|d|weeks?|wks?|w|hours?|hrs?|h|min|dpi|tage?|jours?|j"
 _STAMP = re.compile(

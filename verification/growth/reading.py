@@ -8,12 +8,11 @@ import pandas as pd
 
 from tumor_model.errors import InputError
 from tumor_model.growth import Series
-from verification import numerals
+from tumor_model.tables import Sheet, listed, numerals, read_table, tidy
 from verification.growth.cells import is_time, label_key
 from verification.growth.dataset import Dataset, Layout, LeftOut
 from verification.growth.roles import SUMMARIES, role_of
 from verification.growth.shapes import Shapes
-from verification.tables import Sheet, listed, read_table, tidy
 
 LARGEST_FILE = 100_000_000
 MOST_CELLS = 5_000_000

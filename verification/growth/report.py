@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from tumor_model.growth import v79
+from tumor_model.tables import write_table
 from verification.growth import plots, summary
 from verification.growth.results import Study
 from verification.growth.v79 import comparison, comparison_table
 from verification.report import Section, Table, write_report
 from verification.report_folder import replacing
-from verification.tables import write_table
 
 FILES = ("report.html", "report.json", "fits.csv")
 MOST_ROWS = 500

@@ -3,8 +3,8 @@
 import re
 
 from tumor_model.errors import InputError
+from tumor_model.tables import Sheet, listed
 from verification.growth.dataset import Layout
-from verification.tables import Sheet, listed
 
 # A name has a role if it is one of the first words, or contains one of the second.
 _WORDS = {

@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 
 from tumor_model.errors import InputError
-from verification import numerals
+from tumor_model.tables import Sheet, listed, numerals
 from verification.growth.cells import is_time, one_column, read_labels, read_sizes, read_times
 from verification.growth.dataset import Layout
 from verification.growth.roles import REPLICATES, SUMMARIES, Roles, ambiguity, role_of, words
-from verification.tables import Sheet, listed
 
 SAY_SHAPE = (
     "Name the columns with --time and --value (or --length and --width), or give --layout rows or "

@@ -6,12 +6,12 @@ import numpy as np
 
 from verification.figures import COLOURS
 from verification.report import Picture, new_figure
-from verification.studies.quantities import LABELS, Quantities
+from verification.studies.quantities import LABELS
 
 LEADING = 8
 
 
-def bar_chart(series: Mapping[str, Mapping[str, Quantities]], caption: str) -> Picture:
+def bar_chart(series: Mapping[str, Mapping[str, Mapping[str, float | None]]], caption: str) -> Picture:
     """`series` maps a measure to its value for each parameter and quantity. The first sets the order."""
     first = next(iter(series.values()))
     keys = [key for key in LABELS if any(row.get(key) is not None for row in first.values())]

@@ -13,12 +13,12 @@ import reference
 from tumor_model import Case, InputError, Solution
 from tumor_model.cost import Progress, silent
 from tumor_model.solution import check_coordinates
+from tumor_model.tables import find_columns, read_table
 from verification.figures import COLOURS, axis_label
-from verification.points import COORDINATES, coordinates, find_columns
+from verification.points import COORDINATES, coordinates
 from verification.report import Picture, Section, Table, new_figure
 from verification.report_folder import check_folder
 from verification.studies.result import Study
-from verification.tables import read_table
 
 if TYPE_CHECKING:
     from pinn.inverse import Estimate, Observations

@@ -43,7 +43,11 @@ def global_study(
         raise InputError(f"the samples must be at least 2, and for Sobol a power of two, not {samples}")
     block = len(names) + (1 if method == "morris" else 2)
     check_count(samples * block)
-    problem = {"num_vars": len(names), "names": list(names), "bounds": _ranges(case, names, spread)}
+    problem: dict[str, Any] = {
+        "num_vars": len(names),
+        "names": list(names),
+        "bounds": _ranges(case, names, spread),
+    }
     if method == "morris":
         inputs = sample_morris.sample(problem, samples, seed=seed)
     else:
@@ -80,7 +84,7 @@ def global_study(
         "indices": indices,
         "ranges": dict(zip(names, problem["bounds"], strict=True)),
         "failures": failures,
-    }  # type: ignore[call-overload]
+    }
     tables = [_table(indices, names, measure, label) for measure, label in MEASURES[method].items()]
     study = Study(f"{method.title()} sensitivity of {case.scenario}", summary, data, tables, not failures)
     return study, [Section("The strongest parameters", [bar_chart(series, "The leading parameters.")])]

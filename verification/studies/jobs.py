@@ -104,7 +104,7 @@ def freeze(case: Case, tolerance: float) -> Frozen:
     chosen = reference.solve(case, tolerance=tolerance, comm=_alone()).details
     frozen = Frozen(chosen["radii"], chosen["sectors"], chosen["degree"], [])
     days: list[float] = []
-    _discretise(case, frozen).solve(tolerance / 30, watch=lambda day, work: days.append(day))
+    _discretise(case, frozen).solve(tolerance / 300, watch=lambda day, work: days.append(day))
     frozen.steps.extend(day / case.duration for day in days[1:])
     return frozen
 

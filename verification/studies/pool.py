@@ -6,6 +6,7 @@ from concurrent.futures import Executor, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import joblib
 
@@ -40,7 +41,7 @@ class Pool:
         for done, (name, outcome) in enumerate(self._side_by_side(waiting), 1):
             outcomes[name] = outcome
             self.progress(stage, done / len(waiting))
-        return [outcome for name in names if (outcome := outcomes[name])]
+        return list(filter(None, map(outcomes.get, names)))
 
     def _side_by_side(self, jobs: dict[str, Job]) -> Iterator[tuple[str, Outcome]]:
         folder = self.folder.resolve()
@@ -77,7 +78,8 @@ def open_pool(out: Path, workers: int | None, progress: Progress) -> Iterator[Po
 
     petsc4py.init(comm=MPI.COMM_SELF)  # or a worker would wait for every other rank to start PETSc too
     MPI.pickle.__init__(cloudpickle.dumps, cloudpickle.loads)  # type: ignore[misc]  # users' models hold lambdas
-    with MPICommExecutor() as ranks:
+    context: Any = MPICommExecutor()
+    with context as ranks:
         try:
             yield ranks and Pool(out / "runs", ranks.num_workers, progress, ranks)
         finally:

@@ -40,8 +40,8 @@ def init(
     for path in written:
         check_new(path, force)
     if points:
+        from tumor_model.tables import write_table
         from verification.points import spread_points
-        from verification.tables import write_table
 
         write_table(points, spread_points(chosen, count, times))
     if out:

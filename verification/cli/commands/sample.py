@@ -16,8 +16,8 @@ def sample(
     as_json: AsJson = False,
 ) -> None:
     """Evaluate every field of a run at the points of a table."""
+    from tumor_model.tables import check_table_path, write_table
     from verification.points import sample_points
-    from verification.tables import check_table_path, write_table
 
     check_new(out, force, run, points)
     check_table_path(out)

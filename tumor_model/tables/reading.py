@@ -1,14 +1,13 @@
-"""The one place where a file, as people really save it, becomes a table, and where tables are written."""
+"""The one place where a file, as people really save it, becomes a table."""
 
 import csv
-import io
 import re
 import statistics
 import unicodedata
 import warnings
 import zipfile
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -20,8 +19,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from tumor_model.errors import InputError
-from tumor_model.files import atomic_path, check_writable
-from verification import numerals
+from tumor_model.files import read_text
+from tumor_model.tables import numerals
+from tumor_model.tables.sheet import Sheet, listed, tidy
 
 LARGEST_FILE = 2_000_000_000  # bytes, unpacked
 LARGEST_WORKBOOK = 200_000_000  # bytes, unpacked
@@ -30,82 +30,6 @@ MOST_WORKBOOK_CELLS = 5_000_000
 MOST_COLUMNS = 20_000
 HEAD = 200  # the separator and the header are found from this many rows
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
-
-
-@dataclass(frozen=True)
-class Sheet:
-    """A table. Its index holds the file's line numbers; its columns hold trimmed text, or numbers."""
-
-    source: str
-    cells: pd.DataFrame
-    notes: tuple[str, ...] = ()  # how the file was read
-    has_header: bool = True  # without one, the names are "column 1", "column 2", ...
-    marks: frozenset[str] = frozenset()  # the decimal marks that the file uses
-    row_word: str = "line"
-    header_line: int = 0
-
-    def __len__(self) -> int:
-        return len(self.cells)
-
-    @property
-    def names(self) -> list[str]:
-        return list(self.cells.columns)
-
-    @property
-    def lines(self) -> np.ndarray:
-        return self.cells.index.to_numpy()
-
-    def where(self, row: int) -> str:
-        """For messages: the place in the file of the row at this position."""
-        return f"{self.source}, {self.row_word} {self.lines[row]}"
-
-    def rows(self, keep: np.ndarray) -> "Sheet":
-        return replace(self, cells=self.cells[keep])
-
-    def find(self, name: str) -> str | None:
-        """The column of this name, in any letter case if none matches exactly."""
-        name = tidy(name)
-        found = [other for other in self.names if other == name]
-        found = found or [other for other in self.names if other.casefold() == name.casefold()]
-        if len(found) > 1:
-            raise InputError(f"{self.source} has {len(found)} columns named {name!r}: keep one")
-        return found[0] if found else None
-
-    def column(self, name: str) -> pd.Series:
-        found = self.find(name)
-        if found is None:
-            raise InputError(f"{self.source} has no column {name!r}. Its columns: {listed(self.names)}")
-        return self.cells[found]
-
-    def text(self, name: str) -> pd.Series:
-        return self.column(name).astype("str").fillna("")
-
-    def numbers(self, name: str, *, required: bool = False) -> np.ndarray:
-        """The column as floats, NaN where missing. With `required`, every one must be there and finite."""
-        cells = self.column(name)
-        if pd.api.types.is_numeric_dtype(cells):
-            values, bad = cells.to_numpy(float, na_value=np.nan), np.zeros(len(cells), bool)
-        else:
-            values, bad = numerals.parse(self.text(name), self.marks)
-        if required:
-            bad = bad | ~np.isfinite(values)
-        if bad.any():
-            row = int(bad.argmax())
-            cell = self.text(name).iloc[row]
-            fault = f"is {cell[:40]!r}, not a {'finite ' * required}number" if cell else "is empty"
-            if re.fullmatch(r"[-+]?\d{1,3}[.,]\d{3}", cell):
-                fault = f"is {cell!r}, whose mark may be for decimals or thousands: save plain numbers"
-            raise InputError(f"{self.where(row)}: {name!r} {fault}")
-        return values
-
-
-def listed(names: Sequence[str], most: int = 20) -> str:
-    rest = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(repr(name[:40]) for name in names[:most]) + rest
-
-
-def tidy(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).strip()
 
 
 def read_table(path: str | Path, *, sheet: str | None = None, largest: int = LARGEST_FILE) -> Sheet:
@@ -193,21 +117,8 @@ def _read_workbook(path: Path, sheet: str | None, largest: int) -> Sheet:
     return replace(_named(path, cells, notes, frozenset(".")), row_word="row")
 
 
-def _decoded(path: Path, largest: int) -> tuple[str, str]:
-    from charset_normalizer import from_bytes
-
-    with path.open("rb") as file:
-        raw = file.read(largest)
-    # Left to guess freely, the library takes short UTF-8 or Western files for Chinese ones.
-    for encodings, mess in ((["utf_8"], 10.0), (["utf_16", "utf_32"], 0.5), (["cp1252"], 10.0), (None, 0.2)):
-        match = from_bytes(raw, threshold=mess, cp_isolation=encodings, preemptive_behaviour=False).best()
-        if match is not None:
-            return str(match), match.encoding
-    raise InputError(f"{path} is not text. Tables are read from CSV, TSV, xlsx, Parquet and npz files")
-
-
 def _read_text(path: Path, largest: int) -> Sheet:
-    text, encoding = _decoded(path, largest)
+    text, encoding = read_text(path, largest)
     text = _tidy_lines(text)
     separator, head = _separator(path, text)
     if separator == " ":
@@ -332,39 +243,3 @@ def _named(path: Path, cells: pd.DataFrame, notes: list[str], marks: frozenset[s
     notes += ["decimal commas"] * ("," in marks) + ["no header"] * (not has_header)
     body = cells.iloc[int(has_header) :].set_axis(names, axis=1)
     return Sheet(str(path), body, tuple(notes), has_header, marks, header_line=int(cells.index[0]))
-
-
-def check_table_path(path: str | Path) -> None:
-    """Fail now, rather than after a long computation, if `write_table` could not write `path`."""
-    if Path(path).suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
-        raise InputError(f"cannot write {path}: tables are written as .csv, .tsv, .parquet or .npz")
-    check_writable(path)
-
-
-def write_table(path: str | Path, columns: Mapping[str, Any] | pd.DataFrame) -> None:
-    """Write at full precision and atomically: Parquet, npz or TSV by the suffix, and otherwise CSV."""
-    check_table_path(path)
-    kind = Path(path).suffix.lower()
-    frame = pd.DataFrame(columns)
-    with atomic_path(path) as scratch, scratch.open("wb") as file:
-        if kind in (".parquet", ".pq"):
-            frame.to_parquet(file, index=False)
-        elif kind == ".npz":
-            arrays = {name: column.to_numpy() for name, column in frame.items()}
-            np.savez(file, **{name: a.astype(str) if a.dtype == object else a for name, a in arrays.items()})
-        else:
-            _write_text(file, frame, "\t" if kind == ".tsv" else ",")
-
-
-def _inert(text: pd.Series) -> pd.Series:
-    """Text that a spreadsheet will not run as a formula."""
-    return text.mask(numerals.searchable(text).str.match(r"\s*[-=+@]|[\t\r]", na=False), "'" + text)
-
-
-def _write_text(file: Any, frame: pd.DataFrame, separator: str) -> None:
-    header = io.StringIO()
-    csv.writer(header, delimiter=separator, lineterminator="\n").writerow(_inert(frame.columns.to_series()))
-    file.write(header.getvalue().encode())
-    texts = {name: _inert(column) for name, column in frame.items() if column.dtype == "str"}
-    table = pa.Table.from_pandas(frame.assign(**texts), preserve_index=False)
-    pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False, delimiter=separator))
