@@ -55,7 +55,8 @@ class Recorder:
             order, size = self._snapshots[end].order, times[end] - times[end - 1]
             stencil = slice(end - order, end + 1)
             powers = np.linalg.inv(np.vander((times[stencil] - times[end - 1]) / size))
-            weights[ORDER - order :, interval, stencil] = powers / size ** np.arange(order + 1)[::-1, None]
+            powers /= size ** np.arange(order, -1, -1).reshape(-1, 1)
+            weights[ORDER - order :, interval, stencil] = powers
         return PPoly(weights, times[self._start :])
 
     def _compress(self, space: NodalSpace, rows: np.ndarray, weights: PPoly) -> Piece:
@@ -64,5 +65,5 @@ class Recorder:
         # The SVD of the ranks' stacked triangular factors has the singular values of all the rows.
         triangles = np.concatenate(space.comm.allgather(np.linalg.qr(rows.T, mode="r")))
         _, strengths, patterns = space.comm.bcast(np.linalg.svd(triangles, full_matrices=False))
-        patterns = patterns[: max(1, np.count_nonzero(strengths > self._accuracy))]
+        patterns = patterns[: max(1, int(np.sum(strengths > self._accuracy)))]
         return Piece(space.cellwise(patterns @ rows), PPoly(weights.c @ (sizes * patterns.T), weights.x))

@@ -82,7 +82,7 @@ def log_log(panels: Sequence[Panel], ylabel: str, caption: str) -> Picture:
             guide = top * (counts / counts[-1]) ** -float(panel.slope)
             axes.plot(counts, guide, "--", color="grey", label=f"order {panel.slope:g}")
         axes.set(xscale="log", yscale="log", xlabel=panel.xlabel, ylabel=ylabel, title=panel.title)
-        axes.set_xticks(panel.counts, [str(count) for count in panel.counts])
+        axes.set_xticks(panel.counts, [f"{count:,}" for count in panel.counts])
         axes.set_xticks([], minor=True)
         axes.grid(alpha=0.3)
         axes.legend(fontsize="small", ncols=2, loc="lower left")
