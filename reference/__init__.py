@@ -3,6 +3,8 @@
 import pkgutil
 from typing import TYPE_CHECKING, Any
 
+from tumor_model import InputError
+
 if TYPE_CHECKING:
     from reference.fixed import Discretisation as Discretisation
     from reference.ode import solve_well_mixed as solve_well_mixed
@@ -15,4 +17,11 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return pkgutil.resolve_name(f"{__name__}.{_HOMES[name]}:{name}")
+    try:
+        return pkgutil.resolve_name(f"{__name__}.{_HOMES[name]}:{name}")
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"the finite-element reference needs DOLFINx and gmsh, which pip cannot install ({error}). "
+            "Use ./run in a checkout of pinncheck, or: "
+            "conda install -c conda-forge fenics-dolfinx=0.11 mpich python-gmsh"
+        ) from error

@@ -1,10 +1,12 @@
 """Checks and benchmarks publish what they measured; the end of the test run writes it under reports/."""
 
+import shutil
 from collections import defaultdict
 
 import pytest
 
 from verification.report import Section, Table, write_report
+from verification.report.markdown import markdown_files
 
 TITLES = {"checks": "Accuracy checks", "benchmarks": "Benchmarks"}
 
@@ -18,7 +20,13 @@ def _published(pytestconfig):
             title: [part for part in parts if isinstance(part, Table)] for title, parts in sections.items()
         }
         path = pytestconfig.rootpath / "reports" / f"{page}.html"
-        write_report(path, TITLES[page], [Section(*item) for item in sections.items()], data=tables)
+        whole = [Section(*item) for item in sections.items()]
+        write_report(path, TITLES[page], whole, data=tables)
+        folder = path.with_suffix("")  # the same as Markdown, for reports/summary
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        for name, content in markdown_files(TITLES[page], "", whole, tables).items():
+            (folder / name).write_bytes(content)
 
 
 @pytest.fixture

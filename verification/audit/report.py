@@ -237,7 +237,7 @@ def write(audit: Audit, folder: Path, *, markdown: bool = False) -> Path:
     """Write the page, its data and history.csv. With `markdown`, the page is README.md with PNG files."""
     import pandas as pd
 
-    from verification.audit.markdown import markdown_files
+    from verification.report.markdown import markdown_files
 
     parts, data, seed = sections(audit), as_data(audit), audit.trainings["uniform"].run.settings["seed"]
     files = markdown_files(TITLE, data["summary"], parts, data, seed) if markdown else {}

@@ -2,10 +2,12 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 import pinn
 import reference
@@ -16,7 +18,7 @@ from tumor_model.norms import ErrorGrid
 from tumor_model.runfile import fingerprint
 from verification.studies.quantities import Quantities, summarise
 
-FROZEN_SWEEP_TOLERANCE = 1e-8
+FROZEN_SWEEP_TOLERANCE, GENTLE_GROWTH = 1e-8, 1.15
 
 
 @dataclass(frozen=True)
@@ -105,13 +107,19 @@ def freeze(case: Case, tolerance: float) -> Frozen:
     frozen = Frozen(chosen["radii"], chosen["sectors"], chosen["degree"], [])
     days: list[float] = []
     _discretise(case, frozen).solve(tolerance / 300, watch=lambda day, work: days.append(day))
-    frozen.steps.extend(day / case.duration for day in days[1:])
-    return frozen
+    # Without error control, high-order steps magnify rounding unless their length changes gently.
+    lengths, steps = np.diff(days), [days[1]]
+    length = days[1]
+    while steps[-1] < case.duration:
+        length = min(GENTLE_GROWTH * length, np.interp(steps[-1], days[:-1], lengths))
+        steps.append(steps[-1] + length)
+    return replace(frozen, steps=[day / steps[-1] for day in steps])
 
 
 def _discretise(case: Case, frozen: Frozen) -> "reference.Discretisation":
-    discretisation = reference.Discretisation  # first, because it says how to get DOLFINx
-    return discretisation(case, RingLayout(tuple(frozen.radii), frozen.sectors), frozen.degree, _alone())
+    return reference.Discretisation(
+        case, RingLayout(tuple(frozen.radii), frozen.sectors), frozen.degree, _alone()
+    )
 
 
 def _alone() -> Any:

@@ -19,7 +19,7 @@ def _table(table: Table) -> str:
 
 
 def markdown_files(
-    title: str, summary: str, sections: Sequence[Section], data: Any, seed: int
+    title: str, summary: str, sections: Sequence[Section], data: Any, seed: int | None = None
 ) -> dict[str, bytes]:
     """The content of each file by name, README.md first."""
     blocks, images = [f"# {_text(title)}", _text(summary)], {}
@@ -28,6 +28,7 @@ def markdown_files(
         for part in section.parts:
             if isinstance(part, Picture):
                 name = "-".join(re.findall(r"\w+", part.caption.partition(":")[0].lower())[:6]) + ".png"
+                name = f"{len(images)}-{name}" if name in images else name
                 images[name] = part.png()
                 blocks += [_text(part.caption), f"![{_text(part.caption)}]({name})"]
             else:
