@@ -62,9 +62,16 @@ class Architecture:
 
         # An error confined to a thin band weighs little, so each band gets an equal share of the total.
         share = np.sqrt(np.minimum(1, 2 * (RADII + self.spacing) * self.spacing * self.features))
-        spacing = _graded(self.spacing / growth(residuals.radial * share))
+        excess = residuals.radial * share / accuracy
+        spacing = self.spacing / growth(excess * accuracy)
+        # Kinks and layers sit at the ends. Their error falls only as a power, but gathering there is cheap.
+        for end in (0, -1):
+            worst = excess[abs(RADII - RADII[end]) < self.spacing[end]].max()
+            spacing[end] = min(spacing[end], self.spacing[end] / np.clip(worst ** (1 / 3), 1, 6))
         more = growth(residuals.angular) if residuals.angular > 0.1 * accuracy else 1
-        return Architecture(spacing, max(self.harmonics + 1, int(np.ceil(self.harmonics * more))), accuracy)
+        return Architecture(
+            _graded(spacing), max(self.harmonics + 1, int(np.ceil(self.harmonics * more))), accuracy
+        )
 
     @classmethod
     def of_size(cls, case: Case, size: int) -> "Architecture":

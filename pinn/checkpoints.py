@@ -14,7 +14,15 @@ from tumor_model.representations import Arrays
 from tumor_model.representations.separable import Output, SeparableFields
 from tumor_model.scaling import ScaledProblem
 
-ROUND_STATE = ("length", "exact_start", "squared_errors", "squared_pressure", "roughness", "blow_up_day")
+ROUND_STATE = (
+    "length",
+    "exact_start",
+    "relative_errors",
+    "absolute_errors",
+    "squared_sizes",
+    "roughness",
+    "blow_up_day",
+)
 
 
 @dataclass(frozen=True, eq=False)

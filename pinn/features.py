@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pinn.architecture import RADII
 from tumor_model.arithmetic import Named, Value
 from tumor_model.domain import gauss_panels
 from tumor_model.representations.layers import RadialLayer, TimeLayer, centre_power, harmonics
@@ -40,7 +41,6 @@ class Space:
         edges = np.r_[0, layer.centres[layer.centres < 1], 1]
         # Orthonormal features oscillate fastest at the ends, like orthogonal polynomials.
         edges = np.sort(np.r_[edges, edges[1] / 3, 1 - (1 - edges[-2]) * np.array([0.05, 0.3])])
-        self._edges = edges
         r, dr = gauss_panels(edges, 3)
         layers = []
         for power in range(4):
@@ -54,9 +54,20 @@ class Space:
         self.training = self._points(r, dr, angles=round(2.25 * count) + 2, turn=0.0)
         self.unseen = self._points(*gauss_panels(edges, 2), angles=3 * count + 10, turn=0.382)
 
-    def spacing(self, r: np.ndarray) -> np.ndarray:
-        """The distance between neighbouring features."""
-        return np.interp(r, self.layer.centres, np.gradient(self.layer.centres))
+    @property
+    def decay_rates(self) -> tuple[np.ndarray, np.ndarray]:
+        """How fast unit diffusion damps what is too fine to represent, along and across the unseen radii."""
+        r, centres = self.unseen.r, self.layer.centres
+        return (np.pi / np.interp(r, centres, np.gradient(centres))) ** 2, (self.harmonics / r) ** 2
+
+    def squares(self, grid: np.ndarray, radial_weight: np.ndarray, angular_weight: np.ndarray) -> np.ndarray:
+        """Weighted mean squares on the unseen points: at RADII within the harmonics, then one beyond them."""
+        points = self.unseen
+        within = to_grid(to_profiles(grid, points), points)
+        radial = np.mean(within**2, axis=(0, 1)) * radial_weight
+        angular = np.mean((grid - within) ** 2, axis=(0, 1)) * angular_weight
+        by_panel = radial[:-1].reshape(-1, 2).mean(axis=1).repeat(2)
+        return np.r_[np.interp(RADII, points.r[:-1], by_panel), 2 * points.area @ angular]
 
     def raw_weights(self, weights: np.ndarray) -> np.ndarray:
         """Fold the SVD layer into the output layer."""

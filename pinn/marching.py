@@ -1,10 +1,13 @@
 """One round of training: a network of fixed size, window after window, with lengths chosen on the way."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from pinn.architecture import COLLOCATION_TIMES, RADII, Residuals
+from pinn.features import Points
 from pinn.network import Network, Start
 from pinn.poroelasticity import cartesian
 from pinn.window import Window, rms
@@ -40,16 +43,28 @@ class Round:
     exact_start: Arrays  # the species at unseen points, before the next window fits them
     edges: tuple[float, ...] = (0.0,)
     outputs: tuple[dict[str, Output], ...] = ()
-    squared_errors: Arrays = field(default_factory=dict)  # integrals over the fraction of the time span
-    squared_pressure: float = 0.0  # likewise
+    # Integrals over the fraction of the time span. A species' error counts twice: against its size at
+    # the time, since it may recover from any depth, and against its size overall, as in the verdict.
+    relative_errors: Arrays = field(default_factory=dict)
+    absolute_errors: Arrays = field(default_factory=dict)
+    squared_sizes: dict[str, float] = field(default_factory=dict)
     roughness: float = 0.0  # the last window's error in space
     blow_up_day: float = np.inf
 
     @classmethod
     def begin(cls, network: Network) -> "Round":
-        problem, unseen = network.problem, network.space.unseen
-        length = FIRST_WINDOW * problem.case.duration
-        return cls(network, Start.initial(network), length, problem.initial(unseen.x, unseen.y))
+        problem, space, start = network.problem, network.space, Start.initial(network)
+        duration, exact = problem.case.duration, problem.initial(space.unseen.x, space.unseen.y)
+        relative, absolute = {}, {}
+        for name, misfit in network.misfits(start, exact).items():
+            # What the network misses of the initial state is an error until diffusion has smoothed it.
+            spread = problem.diffusivity(problem.case.model[name]) * duration
+            lasting = space.squares(misfit, *(1 / (1 + spread * decay) for decay in space.decay_rates))
+            relative[name] = lasting / (rms(start.weights[name]) ** 2 + 1e-60)
+            absolute[name] = relative[name] * _mean_square(exact[name], space.unseen)
+        return cls(
+            network, start, FIRST_WINDOW * duration, exact, relative_errors=relative, absolute_errors=absolute
+        )
 
     @property
     def done(self) -> float:
@@ -76,7 +91,10 @@ class Round:
         blow_up_day = _blow_up_day(self.start.time + window.elapsed, crowding, NEAR if hopeless else IMMINENT)
         if hopeless and blow_up_day == np.inf:
             raise TooCoarse(latest)
-        sizes["p"] = 1  # its size over the whole span is known only at the end
+        relative = {name: share * errors[name] / sizes[name] ** 2 for name in state}
+        squares = {name: _mean_square(values, space.training) for name, values in state.items()}
+        absolute = {name: relative[name] * squares[name] for name in state} | {"p": share * errors["p"]}
+        squares["p"] = rms(window.weights["p"]) ** 2
         end = window.end()
         return replace(
             self,
@@ -85,18 +103,19 @@ class Round:
             exact_start=window.state(space.unseen),
             edges=(*self.edges, duration if end.time > duration * (1 - 1e-13) else end.time),
             outputs=(*self.outputs, _outputs(window)),
-            squared_errors={
-                name: self.squared_errors.get(name, 0) + share * error / sizes[name] ** 2
-                for name, error in errors.items()
-            },
-            squared_pressure=self.squared_pressure + share * rms(window.weights["p"]) ** 2,
+            relative_errors=_added(self.relative_errors, relative),
+            absolute_errors=_added(self.absolute_errors, absolute),
+            squared_sizes=_added(
+                self.squared_sizes, {name: share * value for name, value in squares.items()}
+            ),
             roughness=latest.overall,
             blow_up_day=blow_up_day,
         )
 
     def residuals(self) -> Residuals:
-        sizes = {"p": self._usual_pressure**2}
-        return _residuals([error / sizes.get(name, self.done) for name, error in self.squared_errors.items()])
+        sizes = self.squared_sizes | {"p": self._usual_pressure**2}
+        overall = [error / (sizes[name] + 1e-300) for name, error in self.absolute_errors.items()]
+        return _residuals([*overall, *(error / self.done for error in self.relative_errors.values())])
 
     def fields(self) -> SeparableFields:
         outputs = {
@@ -108,10 +127,10 @@ class Round:
 
     @property
     def _usual_pressure(self) -> float:
-        """The pressure's size so far, over the whole span; at least what rounding in the swelling causes."""
+        """The pressure's size so far, over the whole span; at least what a slight, slow swelling causes."""
         problem = self.network.problem
-        noise = 1e-4 * abs(problem.drained_uptake) / (problem.mobility * problem.case.duration)
-        return max(np.sqrt(self.squared_pressure), noise, 1e-30)
+        slight = 0.03 * abs(problem.drained_uptake) / (problem.mobility * problem.case.duration)
+        return max(np.sqrt(self.squared_sizes.get("p", 0)), slight, 1e-30)
 
     def _given_window(self, until: float) -> tuple[Window, float]:
         window = Window(self.network, self.start, until - self.start.time, self._usual_pressure)
@@ -127,9 +146,8 @@ class Round:
         while length > SHORTEST_WINDOW * duration:
             length = left / np.ceil(left / length - 1e-9)
             window = Window(self.network, self.start, length, self._usual_pressure)
-            # Errors between the nodes do not carry on, so a brief window may have larger ones.
-            allowed = accuracy * np.clip(np.sqrt(1e-2 * duration / length), 1, 1e3)
-            allowed = max(allowed, self.roughness)  # shorter windows would only chase errors in space
+            # Shorter windows would only chase the errors in space.
+            allowed = max(accuracy * window.slack, self.roughness)
             with np.errstate(all="ignore"):
                 excess = window.time_error() / allowed if window.train() else np.nan
             factor = 0.87 * (excess + 1e-30) ** (-1 / COLLOCATION_TIMES) if np.isfinite(excess) else 0.4
@@ -138,6 +156,14 @@ class Round:
             # A second miss means a sudden layer, whose error falls only slowly with the length.
             length, mildest = length * np.clip(factor, 0.2, mildest), 0.25
         raise Stalled("the solution changes too abruptly for any time window")
+
+
+def _added(totals: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: totals.get(name, 0) + value for name, value in more.items()}
+
+
+def _mean_square(grid: np.ndarray, points: Points) -> float:
+    return float(2 * points.area @ np.mean(grid**2, axis=(0, 1)))
 
 
 def _blow_up_day(days: np.ndarray, crowding: np.ndarray, horizon: float) -> float:

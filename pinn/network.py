@@ -30,6 +30,15 @@ class Network:
     def values(self, weights: np.ndarray, level: np.ndarray, points: Points) -> np.ndarray:
         return to_grid(apply(weights, points.value), points) * np.exp(self.envelope(points.r) @ level)
 
+    def misfits(self, start: "Start", exact: Arrays) -> Arrays:
+        """What the network misses of each species at the unseen points, relative to its envelope."""
+        points = self.space.unseen
+        return {
+            name: (exact[name] - self.values(start.weights[name], level, points))
+            / np.exp(self.envelope(points.r) @ level)
+            for name, level in start.levels.items()
+        }
+
     def times(self, weights: np.ndarray, factor: np.ndarray) -> np.ndarray:
         """The weights of this field times a function of the radius; exact if that is a constant."""
         points, middle = self.space.training, np.median(factor)

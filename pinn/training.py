@@ -104,7 +104,7 @@ class Trainer:
             return None
         training, latest = self._training, self._training.round
         solution, residuals = self._solution(), latest.residuals()
-        shortfall = "one round cannot be checked"
+        shortfall, worst = "one round cannot be checked", np.inf
         if latest.blow_up_day < np.inf:
             shortfall = f"the solution seems to blow up near day {latest.blow_up_day:.4g}"
             if abs(latest.blow_up_day - training.previous_blow_up_day) <= SAME_DAY * latest.blow_up_day:
@@ -118,7 +118,8 @@ class Trainer:
                 return replace(solution, error_estimate=estimate, cost=self._stopwatch.read())
             shortfall = f"its estimated error is still {worst:.1e}"
         training = replace(training, previous=latest.fields(), previous_blow_up_day=latest.blow_up_day)
-        tightening = 2 if residuals.overall > 3 * accuracy else 10  # little, while this aim is still missed
+        # Tighten little while this aim is still missed, or when the next round has only to confirm this one.
+        tightening = 3 if residuals.overall > 3 * accuracy or worst < 10 * self._tolerance else 10
         self._grow(training, residuals, max(accuracy / tightening, TIGHTEST_ACCURACY), shortfall)
         return None
 

@@ -3,8 +3,7 @@
 import numpy as np
 
 from pinn import envelopes, graphs
-from pinn.architecture import RADII
-from pinn.features import Points, apply, to_grid, to_profiles
+from pinn.features import Points, apply, to_profiles
 from pinn.framework import tf
 from pinn.network import Network, Start
 from tumor_model.anderson import Anderson
@@ -23,6 +22,8 @@ class Window:
             name: start.weights[name] + start.rates[name] * self.elapsed[:, None] for name in start.weights
         }
         self.sweeps = 0
+        # Errors in the pressure and between the nodes do not carry on, so brief windows may have more.
+        self.slack = float(np.clip(np.sqrt(1e-2 * self._case.duration / length), 1, 1e4))
 
     def train(self) -> bool:
         """Sweep until the weights settle. False if they do not: the window is then too long."""
@@ -52,6 +53,7 @@ class Window:
             swept = graphs.run(graphs.sweep, self._case, view, mechanics, self._steps, before)
             self.weights = graphs.as_arrays(swept)
             sizes = self.sizes()
+            sizes["p"] *= self.slack
             changes = {name: self.weights[name] - before[name] for name in sizes}
             change = np.max([rms(changes[name]) / sizes[name] for name in sizes])
             if not change < 1e12:
@@ -89,28 +91,17 @@ class Window:
         points, times = space.unseen, network.clock.training[1::3]
         graph = graphs.run(graphs.pointwise_residuals, self._case, self._view(points, times), self.weights)
         residuals, damping = graphs.as_arrays(graph)
-        # An error finer than the features decays at this rate, for each unit of diffusivity.
-        radial_decay, angular_decay = (
-            (np.pi / space.spacing(points.r)) ** 2,
-            (space.harmonics / points.r) ** 2,
-        )
         spread = {s.name: problem.diffusivity(s) for s in problem.species} | {"p": problem.mobility}
+        misfits = network.misfits(self.start, exact_start)
         errors = {}
         for name, residual in residuals.items():
             if name == "p":
                 held = problem.content(1.0, 0.0) / self.length
             else:
                 held = 1 / self.length + np.maximum(damping[name], 0)
-                level = self.start.levels[name]
-                misfit = exact_start[name] - network.values(self.start.weights[name], level, points)
-                residual = residual - misfit / np.exp(network.envelope(points.r) @ level) / self.length
-            within = to_grid(to_profiles(residual, points), points)
-            radial = np.mean(within**2, axis=(0, 1)) / (held + spread[name] * radial_decay) ** 2
-            angular = (
-                np.mean((residual - within) ** 2, axis=(0, 1)) / (held + spread[name] * angular_decay) ** 2
-            )
-            by_panel = radial[:-1].reshape(-1, 2).mean(axis=1).repeat(2)
-            errors[name] = np.r_[np.interp(RADII, points.r[:-1], by_panel), 2 * points.area @ angular]
+                residual = residual - misfits[name] / self.length
+            radial, angular = ((held + spread[name] * decay) ** -2.0 for decay in space.decay_rates)
+            errors[name] = space.squares(residual, radial, angular)
         return errors
 
     def state(self, points: Points, nodes: slice = slice(-1, None)) -> Arrays:

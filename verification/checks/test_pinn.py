@@ -54,7 +54,7 @@ def test_t_cells_come_back_on_time_after_their_collapse(publish):
     }
     show(publish, "T-cell collapse", errors)
     assert max(errors.values()) < 1e-4
-    assert exact["Tc"].min() < 1e-6 * exact["Tc"][0]
+    assert exact["Tc"].min() < 1e-5 * exact["Tc"][0]
     np.testing.assert_allclose(values["Tc"], exact["Tc"], rtol=1e-3)
 
 

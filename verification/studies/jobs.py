@@ -18,7 +18,7 @@ from tumor_model.norms import ErrorGrid
 from tumor_model.runfile import fingerprint
 from verification.studies.quantities import Quantities, summarise
 
-FROZEN_SWEEP_TOLERANCE, GENTLE_GROWTH = 1e-8, 1.15
+FROZEN_SWEEP_TOLERANCE, GENTLE_GROWTH = 1e-8, 1.1
 
 
 @dataclass(frozen=True)
