@@ -99,7 +99,10 @@ def _jet(view: View, name: str, weights: Value) -> Named:
 
 
 def _jets(problem: ScaledProblem, view: View, weights: Fields) -> dict[str, Named]:
-    return {name: _jet(view, name, weights[name]) for name in (*problem.case.model.species_names, "p")}
+    """For the species. Δp comes from the fluid balance, as the network's own is noisy on the rim."""
+    jets = {name: _jet(view, name, weights[name]) for name in (*problem.case.model.species_names, "p")}
+    jets["p"].laplacian = _fluid_residual(problem, view, weights, with_flow=False) / problem.mobility
+    return jets
 
 
 def _species_residual(problem: ScaledProblem, view: View, species: Species, jets: dict[str, Named]) -> Value:
@@ -117,9 +120,13 @@ def _species_loss(problem: ScaledProblem, view: View, species: Species, jets: di
     return loss
 
 
-def _fluid_residual(problem: ScaledProblem, view: View, p: Named, displacement: Value) -> Value:
-    dilation_rate = _grid(view.points.waves, _apply(view.rate @ displacement, view.points.dilation))
-    return residuals.fluid_balance(problem, p, dilation_rate) - view.sources["p"]
+def _fluid_residual(problem: ScaledProblem, view: View, weights: Fields, with_flow: bool = True) -> Value:
+    p, dilation_rate = (
+        _profile_jet(view, "p", weights["p"]),
+        _apply(view.rate @ weights["u"], view.points.dilation),
+    )
+    balance = residuals.fluid_balance(problem, p if with_flow else Named(t=p.t, laplacian=0.0), dilation_rate)
+    return _grid(view.points.waves, balance) - view.sources["p"]
 
 
 def _step(steps: Steps, name: str, loss: Value) -> Value:
@@ -226,7 +233,7 @@ def error_between_times(problem: ScaledProblem, view: View, steps: Steps, weight
     """The change of weights that the loss at unseen times asks for."""
     points, jets = view.points, _jets(problem, view, weights)
     errors = {s.name: _step(steps, s.name, _species_loss(problem, view, s, jets)) for s in problem.species}
-    fluid = _profiles(points, _fluid_residual(problem, view, jets["p"], weights["u"])) * points.area
+    fluid = _profiles(points, _fluid_residual(problem, view, weights)) * points.area
     rim_gap = _apply(view.value @ weights["p"], points.value[..., -1:]) - view.rim["p"]
     return errors | {"p": _pressure_step(steps, _apply(fluid, points.value, transposed=True), rim_gap)}
 
@@ -234,7 +241,7 @@ def error_between_times(problem: ScaledProblem, view: View, steps: Steps, weight
 def pointwise_residuals(problem: ScaledProblem, view: View, weights: Fields) -> tuple[Fields, Fields]:
     """Each balance's residual on the view's grid, and how fast each species damps a change of itself."""
     jets = _jets(problem, view, weights)
-    found, damping = {"p": _fluid_residual(problem, view, jets["p"], weights["u"])}, {}
+    found, damping = {"p": _fluid_residual(problem, view, weights)}, {}
     for species in problem.species:
         name = species.name
         with tf.GradientTape() as tape:
