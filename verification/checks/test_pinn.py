@@ -81,12 +81,12 @@ def test_blow_up_is_refused_with_its_day_and_what_came_before_is_kept():
     assert refusal.value.partial.time_reached == refusal.value.day
 
 
-@pytest.mark.parametrize(
-    ("changes", "tolerance", "cause"), [({}, 1e-12, "rounding"), ({"R": 1.0}, 1e-4, "size limit")]
-)
-def test_what_it_cannot_reach_is_refused(changes, tolerance, cause):
-    with pytest.raises(SolverError, match=cause):
-        pinn.solve(load_case("clusters", changes), tolerance=tolerance)
+def test_what_it_cannot_reach_is_refused():
+    with pytest.raises(SolverError, match="rounding"):
+        pinn.solve(SHORT, tolerance=1e-12)
+    speck = {"shape": "gaussian", "peak": 1e9, "width": 1e-4, "centre": [0.008, 0]}
+    with pytest.raises(SolverError, match="size limit"):
+        pinn.solve(replace(SHORT, initial_fields={"M": speck}))
 
 
 def values_of(run):
