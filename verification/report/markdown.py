@@ -22,7 +22,8 @@ def markdown_files(
     title: str, summary: str, sections: Sequence[Section], data: Any, seed: int | None = None
 ) -> dict[str, bytes]:
     """The content of each file by name, README.md first."""
-    blocks, images = [f"# {_text(title)}", _text(summary)], {}
+    blocks = [f"# {_text(title)}", _text(summary)]
+    images: dict[str, bytes] = {}
     for section in sections:
         blocks.append(f"## {_text(section.title)}")
         for part in section.parts:
