@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -50,7 +51,7 @@ class Job:
     keep_run: bool = False
     against: str | None = None  # the name of a reference's run file
 
-    @property
+    @cached_property
     def name(self) -> str:
         asked = [getattr(self, part.name) for part in fields(self)[1:]]
         text = json.dumps([version("pinncheck"), fingerprint(self.case), asked], default=asdict)
