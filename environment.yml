@@ -30,6 +30,7 @@ dependencies:
   - salib=1.5
   - joblib=1
   - cloudpickle=3
+  - lazy-loader=0
   - pillow
   # Development
   - lmfit=1.3

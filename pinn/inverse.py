@@ -12,6 +12,7 @@ import numpy as np
 from scipy.optimize import lsq_linear
 
 import pinn
+from pinn.observations import Observations
 from pinn.training import Trainer
 from tumor_model import Case, InputError, Solution, SolverError
 from tumor_model.cost import Progress, silent
@@ -25,19 +26,6 @@ LONGEST_STEP, MOST_STEPS, MOST_RETREATS = 1.0, 25, 6
 SETTLED = 0.15  # standard errors
 # A vague prior, a factor of e^10 about the start, keeps parameters that the data ignore where they are.
 PRIOR_WIDTH = 10.0
-
-
-@dataclass(frozen=True, eq=False)
-class Observations:
-    x: np.ndarray
-    y: np.ndarray
-    t: np.ndarray
-    values: Mapping[str, np.ndarray]  # NaN where a field was not observed
-
-    def misfits(self, run: Solution) -> dict[str, np.ndarray]:
-        """The run minus the observations, for the rows that hold each field."""
-        predicted = run.evaluate(self.x, self.y, self.t, list(self.values))
-        return {name: (predicted[name] - seen)[~np.isnan(seen)] for name, seen in self.values.items()}
 
 
 @dataclass(frozen=True, eq=False)

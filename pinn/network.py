@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pinn import envelopes, graphs
+from pinn import envelopes, tracing
 from pinn.architecture import Architecture, envelope_layer, time_layer
 from pinn.features import Clock, Points, Space, apply, fit, to_grid
 from pinn.poroelasticity import Poroelasticity
@@ -23,7 +23,7 @@ class Network:
         self.clock, self.envelope = Clock(time_layer(random)), envelope_layer()
         self.stops, self.seed = stops(problem), seed
         self.poroelasticity = Poroelasticity(problem, self.space)
-        self.tensors = graphs.as_tensors(
+        self.tensors = tracing.as_tensors(
             (self.space.training, self.space.unseen, self.poroelasticity.operators)
         )
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pinn import envelopes, graphs
+from pinn import envelopes, gauss_newton, losses, tracing
 from pinn.features import Points, apply, to_profiles
 from pinn.framework import tf
 from pinn.network import Network, Start
@@ -34,24 +34,26 @@ class Window:
         if self._case.forcing:
             forced = network.poroelasticity.forced_displacement(*self._forcing(points, clock.training))
         volume = self.start.initial_volume
-        mechanics = graphs.as_tensors(graphs.Mechanics(operators, volume["value"], volume["slope"], forced))
+        mechanics = tracing.as_tensors(
+            gauss_newton.Mechanics(operators, volume["value"], volume["slope"], forced)
+        )
         try:
-            inverses = graphs.run(
-                graphs.invert, self._case, view, operators, clock.shifts * 2 / self.length, self.weights
+            inverses = tracing.run(
+                gauss_newton.invert, self._case, view, operators, clock.shifts * 2 / self.length, self.weights
             )
         except tf.errors.InvalidArgumentError:  # a singular matrix
             return False
-        self._steps = graphs.as_tensors(graphs.Steps(inverses, clock.to_shifts, clock.from_shifts))
+        self._steps = tracing.as_tensors(gauss_newton.Steps(inverses, clock.to_shifts, clock.from_shifts))
         return self._sweep_until_settled(view, mechanics)
 
-    def _sweep_until_settled(self, view: graphs.View, mechanics: graphs.Mechanics) -> bool:
+    def _sweep_until_settled(self, view: losses.View, mechanics: gauss_newton.Mechanics) -> bool:
         mixer = Anderson()
         measure: dict[str, float] = {}
         while self.sweeps < MOST_SWEEPS:
             self.sweeps += 1
             before = self.weights
-            swept = graphs.run(graphs.sweep, self._case, view, mechanics, self._steps, before)
-            self.weights = graphs.as_arrays(swept)
+            swept = tracing.run(gauss_newton.sweep, self._case, view, mechanics, self._steps, before)
+            self.weights = tracing.as_arrays(swept)
             sizes = self.sizes()
             sizes["p"] *= self.slack
             changes = {name: self.weights[name] - before[name] for name in sizes}
@@ -80,8 +82,8 @@ class Window:
     def time_error(self) -> float:
         """The largest relative error that the loss at unseen times implies."""
         view = self._view(self.network.space.training, self.network.clock.unseen)
-        errors = graphs.as_arrays(
-            graphs.run(graphs.error_between_times, self._case, view, self._steps, self.weights)
+        errors = tracing.as_arrays(
+            tracing.run(gauss_newton.error_between_times, self._case, view, self._steps, self.weights)
         )
         return float(np.max([rms(errors[name]) / size for name, size in self.sizes().items()]))
 
@@ -89,8 +91,8 @@ class Window:
         """Mean squared errors implied at unseen radii and angles: by radius, at RADII, then by angle."""
         network, problem, space = self.network, self.network.problem, self.network.space
         points, times = space.unseen, network.clock.training[1::3]
-        graph = graphs.run(graphs.pointwise_residuals, self._case, self._view(points, times), self.weights)
-        residuals, damping = graphs.as_arrays(graph)
+        graph = tracing.run(losses.pointwise_residuals, self._case, self._view(points, times), self.weights)
+        residuals, damping = tracing.as_arrays(graph)
         spread = {s.name: problem.diffusivity(s) for s in problem.species} | {"p": problem.mobility}
         misfits = network.misfits(self.start, exact_start)
         errors = {}
@@ -145,15 +147,14 @@ class Window:
 
     def _forcing(self, points: Points, s: np.ndarray) -> tuple[Arrays, Arrays]:
         problem, times = self.network.problem, self.start.time + (s[:, None] + 1) * self.length / 2
-        return problem.sources(points.x, points.y, times), problem.rim_data(
-            points.x[..., -1:], points.y[..., -1:], times
-        )
+        rim = points.x[..., -1:], points.y[..., -1:]
+        return problem.sources(points.x, points.y, times), problem.rim_data(*rim, times)
 
-    def _view(self, points: Points, s: np.ndarray) -> graphs.View:
+    def _view(self, points: Points, s: np.ndarray) -> losses.View:
         network, elapsed = self.network, (s[:, None] + 1) * self.length / 2
         value, slope, bend = (network.envelope(points.r, order) for order in range(3))
         shapes = {
-            name: graphs.Envelope(
+            name: losses.Envelope(
                 np.exp(value @ level + self.start.growths[name] * elapsed),
                 slope @ level,
                 bend @ level + slope @ level / points.r + (slope @ level) ** 2,
@@ -164,7 +165,7 @@ class Window:
         sources, rim = self._forcing(points, s)
         nothing = np.zeros((len(points.x), s.size, 1))
         names = (*shapes, "p")
-        view = graphs.View(
+        view = losses.View(
             network.tensors[0 if points is network.space.training else 1],
             self.start.time + elapsed,
             network.clock.matrix(s),
@@ -173,7 +174,7 @@ class Window:
             {name: sources.get(name, nothing) for name in names},
             {name: to_profiles(rim.get(name, nothing), points) for name in names},
         )
-        return graphs.as_tensors(view)
+        return tracing.as_tensors(view)
 
 
 def rms(weights: np.ndarray) -> float:

@@ -1,24 +1,17 @@
-"""Reference solvers. Each name loads its module on first use, so importing this loads no DOLFINx."""
+"""Reference solvers. The names in __init__.pyi load on first use, so importing this loads no DOLFINx."""
 
-import pkgutil
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import lazy_loader
 
 from tumor_model import InputError
 
-if TYPE_CHECKING:
-    from reference.fixed import Discretisation as Discretisation
-    from reference.ode import solve_well_mixed as solve_well_mixed
-    from reference.solver import solve as solve
-
-_HOMES = {"solve": "solver", "Discretisation": "fixed", "solve_well_mixed": "ode"}
-__all__ = list(_HOMES)
+_load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     try:
-        return pkgutil.resolve_name(f"{__name__}.{_HOMES[name]}:{name}")
+        return _load(name)
     except ModuleNotFoundError as error:
         raise InputError(
             f"the finite-element reference needs DOLFINx and gmsh, which pip cannot install ({error}). "

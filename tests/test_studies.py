@@ -3,7 +3,7 @@ import pytest
 
 from tumor_model import InputError, Solution, load_case
 from verification import calibrate, sensitivity, sweep
-from verification.studies.calibration import pattern
+from verification.studies.confirmation import pattern
 from verification.studies.quantities import summarise
 
 CASE = load_case("uniform", {"T": 100})

@@ -38,7 +38,7 @@ def check_writable(path: str | Path) -> None:
 
 
 def read_text(path: Path, largest: int) -> tuple[str, str]:
-    """The text of at most `largest` bytes, and its encoding."""
+    """The text of at most `largest` bytes, with plain line ends, and its encoding."""
     from charset_normalizer import from_bytes
 
     with path.open("rb") as file:
@@ -47,5 +47,5 @@ def read_text(path: Path, largest: int) -> tuple[str, str]:
     for encodings, mess in ((["utf_8"], 10.0), (["utf_16", "utf_32"], 0.5), (["cp1252"], 10.0), (None, 0.2)):
         match = from_bytes(raw, threshold=mess, cp_isolation=encodings, preemptive_behaviour=False).best()
         if match is not None:
-            return str(match), match.encoding
+            return str(match).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), match.encoding
     raise InputError(f"{path} is not text. Cases are TOML; tables are CSV, TSV, xlsx, Parquet or npz")

@@ -46,7 +46,7 @@ def _read_case_file(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > LARGEST_CASE_FILE:
             raise InputError(f"{path} is larger than {LARGEST_CASE_FILE:,} bytes, the limit for a case file")
-        content = tomllib.loads(read_text(path, LARGEST_CASE_FILE)[0].removeprefix("\ufeff"))
+        content = tomllib.loads(read_text(path, LARGEST_CASE_FILE)[0])
     except OSError as error:
         raise InputError(f"cannot read the case file {path}: {error.strerror}") from error
     except tomllib.TOMLDecodeError as error:

@@ -32,9 +32,7 @@ class Solution:
     error_estimate: Mapping[str, float] = field(default_factory=dict)  # relative L2; "u" for ux and uy
     cost: Cost = Cost()
     status: Status = "finished"
-    checkpoint: Mapping[str, np.ndarray] = field(
-        default_factory=dict, repr=False
-    )  # resumes an unfinished run
+    checkpoint: Mapping[str, np.ndarray] = field(default_factory=dict, repr=False)  # to resume from
 
     @property
     def fields(self) -> tuple[str, ...]:

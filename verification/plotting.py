@@ -14,6 +14,7 @@ from tumor_model import InputError, Solution
 from tumor_model.files import atomic_path
 from tumor_model.norms import components
 from verification import figures
+from verification.figures.maps import PIXELS
 from verification.report import new_figure
 
 KINDS = ("maps", "profiles", "averages", "animation")
@@ -47,7 +48,7 @@ def save_animation(run: Solution, fields: Sequence[str], path: Path) -> None:
         axes = figure.add_subplot(down, across, index + 1, title=figures.axis_label(run.case, field))
         image = figures.draw_disks(axes, maps[:1], figures.colour_scale(maps))[0]
         figure.colorbar(image, shrink=0.75)
-        moving.append((image, maps.reshape(FRAMES, figures.PIXELS, -1)))
+        moving.append((image, maps.reshape(FRAMES, PIXELS, -1)))
     clock, canvas = figure.suptitle(" "), FigureCanvasAgg(figure)
     frames: list[Image.Image] = []
     canvas.draw()

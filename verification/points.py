@@ -42,6 +42,17 @@ def coordinates(sheet: Sheet, case: Case, end: float) -> tuple[np.ndarray, np.nd
     return x, y, t
 
 
+def field_columns(sheet: Sheet, case: Case) -> Arrays:
+    """Those of the case's fields that the table has, with NaN for gaps."""
+    found = find_columns(sheet, case.model.units | COORDINATES)
+    if not found.keys() & set(case.fields):
+        raise InputError(
+            f"{sheet.source} has none of the fields {', '.join(case.fields)}. "
+            f"Its columns: {listed(sheet.names)}"
+        )
+    return {name: sheet.numbers(found[name]) for name in case.fields if name in found}
+
+
 def values_at(run: Solution, x: np.ndarray, y: np.ndarray, t: np.ndarray, columns: list[str]) -> Arrays:
     """`run.evaluate`, taking the much quicker grid route when the rows repeat their points and times."""
     place, places = pd.factorize(x + 1j * y)

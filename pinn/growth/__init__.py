@@ -1,13 +1,5 @@
-"""PINNs for growth laws. TensorFlow loads when one of these names is first used."""
+"""PINNs for growth laws. TensorFlow loads when a name in __init__.pyi is first used."""
 
-import pkgutil
-from typing import Any
+import lazy_loader
 
-_HOMES = {"fit": "inverse", "solve": "forward", "fit_paper": "paper", "Training": "training"}
-__all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return pkgutil.resolve_name(f"{__name__}.{_HOMES[name]}:{name}")
-    raise AttributeError(f"the growth PINNs have no {name!r}")
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

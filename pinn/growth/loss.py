@@ -99,9 +99,8 @@ def _compiled(law: GrowthLaw, noise: Noise) -> Callable[..., Any]:
         )
         defect, misfit = tf.matmul(output, slopes, transpose_b=True) - rate, size - observed
         share = 1 / tf.maximum(tf.cast(tf.size(observed), tf.float64), 1)
-        row_weights = tf.concat([tf.sqrt(penalty) * weights, tf.sqrt(share) * tf.ones_like(observed)], 0)[
-            :, None
-        ]
+        row_weights = tf.concat([tf.sqrt(penalty) * weights, tf.sqrt(share) * tf.ones_like(observed)], 0)
+        row_weights = row_weights[:, None]
         by_output = row_weights * tf.concat([slopes - rate_by_output, size_by_output], 1)
         rest = row_weights * tf.concat(
             [tf.concat([-rate_by_z, size_by_z], 1), tf.concat([defect, misfit], 1)[..., None]], 2

@@ -11,18 +11,14 @@ from functools import cache, cached_property
 import numpy as np
 
 from pinn.framework import tf
+from tumor_model.domain import gauss_panels
 
 NEURONS = 24
 FEATURES = 11
 FIRST_EDGES = (0, 1 / 64, 1 / 8, 1 / 4, 1 / 2, 3 / 4, 1)  # many laws change fastest at the start
 
 
-def _gauss(count: int) -> tuple[np.ndarray, np.ndarray]:
-    nodes, weights = np.polynomial.legendre.leggauss(count)
-    return (nodes + 1) / 2, weights / 2
-
-
-TRAINING_RULE, UNSEEN_RULE = _gauss(14), _gauss(19)
+TRAINING_RULE, UNSEEN_RULE = gauss_panels([0, 1], 14), gauss_panels([0, 1], 19)
 
 
 class Layer:

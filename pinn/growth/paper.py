@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pinn.adam import adam_step, unbiased
 from pinn.framework import tf
 from pinn.growth.loss import Task, predicted, scaled_rate
 from pinn.growth.training import Training
@@ -17,7 +18,7 @@ EPOCHS = 5000
 MOST_EPOCHS = 1_000_000
 LAYERS = (1, 20, 20, 20, 1)
 COLLOCATION = np.linspace(0, 1, 100)
-LEARNING_RATE, BETAS, EPSILON = 3e-3, (0.9, 0.999), 1e-7
+LEARNING_RATE, EPSILON = 3e-3, 1e-7
 SHAPES = [shape for inputs, outputs in pairwise(LAYERS) for shape in ((inputs, outputs), (1, outputs))]
 
 
@@ -48,21 +49,21 @@ def _trainer(law: GrowthLaw, noise: Noise) -> Callable[..., Any]:
         misfit = predicted(law, noise, z, growth[split:]) - observed
         return tf.stack([tf.reduce_mean(misfit**2), tf.reduce_mean(residual**2)])
 
-    def train(trained: Any, free: Any, epochs: Any, weight: Any, *data: Any) -> Any:
-        def adam(epoch: Any, trained: Any, mean: Any, square: Any, history: Any) -> Any:
+    def train(first: Any, free: Any, epochs: Any, weight: Any, *data: Any) -> Any:
+        def step(epoch: Any, state: Any, history: Any) -> Any:
+            trained = state[0]
             with tf.GradientTape() as tape:
                 tape.watch(trained)
                 parts = losses(trained, *data)
                 total = parts[0] + weight * parts[1]
-            gradient, age = free * tape.gradient(total, trained), tf.cast(epoch + 1, tf.float64)
-            mean += (1 - BETAS[0]) * (gradient - mean)
-            square += (1 - BETAS[1]) * (gradient**2 - square)
-            step = mean / (1 - BETAS[0] ** age) / (tf.sqrt(square / (1 - BETAS[1] ** age)) + EPSILON)
-            return epoch + 1, trained - LEARNING_RATE * step, mean, square, history.write(epoch, parts)
+            rate = unbiased(LEARNING_RATE, tf.cast(epoch + 1, tf.float64))
+            state = adam_step(state, free * tape.gradient(total, trained), rate, EPSILON)
+            return epoch + 1, state, history.write(epoch, parts)
 
-        start = (0, trained, 0 * trained, 0 * trained, tf.TensorArray(tf.float64, epochs, element_shape=[2]))
-        _, trained, _, _, history = tf.while_loop(lambda epoch, *_: epoch < epochs, adam, start)
-        return trained, history.stack()
+        empty = tf.TensorArray(tf.float64, epochs, element_shape=[2])
+        start = (0, tf.stack([first, 0 * first, 0 * first]), empty)
+        _, state, history = tf.while_loop(lambda epoch, *_: epoch < epochs, step, start)
+        return state[0], history.stack()
 
     return tf.function(train, autograph=False, reduce_retracing=True)
 

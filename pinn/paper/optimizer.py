@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from pinn.adam import adam_step, unbiased
 from pinn.framework import tf
 from pinn.paper.jets import forward
 from pinn.paper.loss import Differentiate, loss_terms, total_loss
@@ -12,7 +13,7 @@ from pinn.paper.points import shuffled_batches, training_sets
 from tumor_model.arithmetic import Value
 from tumor_model.scaling import ScaledProblem
 
-BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
+EPSILON = 1e-8
 
 
 class Optimizer:
@@ -33,8 +34,7 @@ class Optimizer:
         )
         seen = []
         for step, batch in enumerate(batches, start=epochs_done * recipe.batches + 1):
-            unbiased = np.sqrt(1 - BETA2**step) / (1 - BETA1**step)
-            rate = recipe.learning_rate((step - 1) / recipe.batches) * unbiased
+            rate = unbiased(recipe.learning_rate((step - 1) / recipe.batches), step)
             state, terms = self._step(state, batch, np.float32(rate), np.float32(recipe.ramp(epochs_done)))
             seen.append(terms)
         means = {name: float(np.mean([terms[name].numpy() for terms in seen])) for name in seen[0]}
@@ -43,12 +43,10 @@ class Optimizer:
     def _adam_step(
         self, state: Value, batch: Mapping[str, Mapping[str, Value]], rate: Value, ramp: Value
     ) -> tuple[Value, dict[str, Value]]:
-        weights, mean, square = tf.unstack(state)
+        weights = state[0]
         with tf.GradientTape() as tape:
             tape.watch(weights)
             terms = loss_terms(self._networks, weights, batch, self._differentiate)
             loss = total_loss(self._networks, terms, ramp)
         gradient = tf.clip_by_norm(tape.gradient(loss, weights), self._recipe.clip_norm)
-        mean = BETA1 * mean + (1 - BETA1) * gradient
-        square = BETA2 * square + (1 - BETA2) * gradient**2
-        return tf.stack([weights - rate * mean / (tf.sqrt(square) + EPSILON), mean, square]), terms
+        return adam_step(state, gradient, rate, EPSILON), terms

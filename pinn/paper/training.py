@@ -61,10 +61,8 @@ def solve(
 
     `on_epoch` receives each epoch's number and the network as it stood then.
     """
-    recipe, asked = (
-        checked_recipe(epochs, seed=seed, **changes),
-        settings(epochs=epochs, seed=seed, **changes),
-    )
+    recipe = checked_recipe(epochs, seed=seed, **changes)
+    asked = settings(epochs=epochs, seed=seed, **changes)
     if checkpoint is not None:
         check_writable(checkpoint)
     earlier = resumable(checkpoint, case, SOLVER, asked)

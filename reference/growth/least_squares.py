@@ -42,9 +42,8 @@ def residuals_of(problem: Problem, subjects: np.ndarray) -> Residuals:
 
     def residuals(z: np.ndarray, jobs: np.ndarray) -> np.ndarray:
         rows = subjects[jobs]
-        return (predict(problem, z, rows, problem.elapsed[rows]) - problem.observed[rows]) * problem.weight[
-            rows
-        ]
+        misfit = predict(problem, z, rows, problem.elapsed[rows]) - problem.observed[rows]
+        return misfit * problem.weight[rows]
 
     return residuals
 

@@ -6,25 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-MISSING = (
-    "",
-    "na",
-    "n/a",
-    "n.a.",
-    "#n/a",
-    "nan",
-    "-nan",
-    "nd",
-    "n.d.",
-    "null",
-    "none",
-    "-",
-    "--",
-    "–",
-    "—",
-    ".",
-    "?",
-)
+MISSING = ("", "na", "n/a", "n.a.", "#n/a", "nan", "-nan", "nd", "n.d.", "null", "none", "--", *"-–—.?")
 _EXPONENT = r"(?:[eE][-+]?\d+)?"
 _PLAIN = rf"(?a:[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+){_EXPONENT}|(?i:inf|infinity)))"
 

@@ -1,13 +1,11 @@
 """Grade predictions from any framework. Nothing here imports `pinn`, a name that users' own files take."""
 
-from collections.abc import Mapping
 from pathlib import Path
-
-import pandas as pd
 
 from tumor_model import Case, InputError, Solution, load_case, load_run
 from tumor_model.cost import Progress, silent
 from tumor_model.norms import checked_tolerance
+from tumor_model.tables import Tabular
 from verification.comparison import DEFAULT_TOLERANCE, compare
 from verification.grading.function import Predictor, grade_function, predicted_columns
 from verification.grading.table import grade_table, read_predictions
@@ -17,7 +15,7 @@ from verification.verdict import Comparison
 
 __all__ = ["assert_passes", "grade"]
 
-type Predictions = str | Path | Mapping | pd.DataFrame | Solution | Predictor
+type Predictions = Tabular | Solution | Predictor
 
 
 def grade(

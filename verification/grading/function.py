@@ -8,23 +8,13 @@ import numpy as np
 
 from tumor_model import Case, InputError, Solution
 from tumor_model.representations import Arrays, Derivative
+from tumor_model.tables.arrays import plain_array
 from verification.comparison import compare_columns
 from verification.verdict import Comparison
 
 Predictor = Callable[[np.ndarray, np.ndarray, np.ndarray], Mapping[str, Any]]
 
 BATCH = 50_000  # points in one call, which bounds the memory of the user's network
-
-
-def real_array(name: str, values: Any) -> np.ndarray:
-    """`values` as floats. Masked entries become NaN, so that the numbers behind them cannot pass."""
-    try:
-        array = values if np.ma.isMaskedArray(values) else np.asarray(values)
-        if np.iscomplexobj(array):
-            raise TypeError("they are complex")
-        return np.ma.filled(array.astype(float), np.nan).squeeze()
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise InputError(f"the values of {name} are not an array of real numbers: {error}") from error
 
 
 def _call(function: Predictor, x: np.ndarray, y: np.ndarray, t: np.ndarray) -> Mapping[str, Any]:
@@ -39,7 +29,7 @@ def _call(function: Predictor, x: np.ndarray, y: np.ndarray, t: np.ndarray) -> M
 def _column(answer: Mapping[str, Any], name: str, count: int) -> np.ndarray:
     if name not in answer:
         raise InputError(f"the function returned {name} on one call and not on another")
-    values = real_array(name, answer[name])
+    values = plain_array(name, answer[name], float)
     if values.shape not in ((), (count,)):
         raise InputError(f"the function returned {name} with shape {values.shape} for {count} points")
     return np.broadcast_to(values, count)

@@ -1,26 +1,22 @@
 """Predictions given as rows of x, y, t and values."""
 
-from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from tumor_model import Case, InputError, Solution
+from tumor_model import Case, Solution
 from tumor_model.norms import components, yardstick
 from tumor_model.representations import Arrays
-from tumor_model.tables import Sheet, listed, read_table, tidy
+from tumor_model.tables import Tabular, as_sheet, find_columns, listed
 from verification.comparison import on_part, reference_doubts, reference_notes, whole_sizes
 from verification.diagnoses import Snapshots, diagnose
 from verification.grading.coverage import Coverage, coverage
-from verification.grading.function import real_array
 from verification.grading.maps import TableMaps
 from verification.grading.rigid_motion import remove_rigid_motion
 from verification.grading.weights import row_weights
 from verification.measurement import FieldError, Rows, history, length, measure
-from verification.points import COORDINATES, coordinates, find_columns, values_at
+from verification.points import COORDINATES, coordinates, field_columns, values_at
 from verification.slips import coordinate_slips, field_slips
 from verification.verdict import Comparison
 
@@ -34,36 +30,15 @@ class PredictionTable:
     notes: list[str]
 
 
-def read_predictions(source: str | Path | Mapping | pd.DataFrame, case: Case, end: float) -> PredictionTable:
-    sheet = read_table(source) if isinstance(source, str | Path) else _in_memory(source)
+def read_predictions(source: Tabular, case: Case, end: float) -> PredictionTable:
+    sheet = as_sheet(source)
     x, y, t = coordinates(sheet, case, end)
+    values = field_columns(sheet, case)
     found = find_columns(sheet, case.model.units | COORDINATES)
-    values = {name: sheet.numbers(found[name]) for name in case.fields if name in found}
-    if not values:
-        raise InputError(
-            f"{sheet.source} has none of the fields {', '.join(case.fields)}. "
-            f"Its columns: {listed(sheet.names)}"
-        )
     others = [name for name in sheet.names if name not in found.values()]
     return PredictionTable(
         x, y, t, values, [f"Ignored, as they are not fields: {listed(others)}."] * bool(others)
     )
-
-
-def _in_memory(source: Mapping | pd.DataFrame) -> Sheet:
-    if isinstance(source, Mapping):
-        arrays = {name: real_array(name, values) for name, values in source.items()}
-        if len({array.shape for array in arrays.values() if array.ndim}) > 1:
-            shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
-            raise InputError(f"the arrays must have one shape, but they are {shapes}")
-        columns = np.broadcast_arrays(*arrays.values())
-        source = pd.DataFrame({name: column.ravel() for name, column in zip(arrays, columns, strict=True)})
-    if not isinstance(source, pd.DataFrame) or source.empty:
-        raise InputError("predictions must be a function, or a file, DataFrame or dict of arrays with rows")
-    if any(dtype.kind == "c" for dtype in source.dtypes):
-        raise InputError("the table holds complex numbers")
-    cells = source.rename(columns=lambda name: tidy(str(name))).set_axis(pd.RangeIndex(1, len(source) + 1))
-    return Sheet("the table", cells, marks=frozenset("."), row_word="row")
 
 
 def _weighted_rows(table: PredictionTable, reference: Solution) -> tuple[Rows, Coverage]:

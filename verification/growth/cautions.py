@@ -24,10 +24,8 @@ def _spread_trend(study: Study) -> float:
         rounding = 1e-5 * (fitted.max() if study.settings.noise == "additive" else 1)
         if fit.points > 5 and fit.rmse > rounding:
             ranks = np.argsort(np.argsort([fitted, residuals]))
-            total, variance = (
-                total + np.ravel(np.corrcoef(ranks))[1] * (fit.points - 1),
-                variance + fit.points - 1,
-            )
+            total += np.ravel(np.corrcoef(ranks))[1] * (fit.points - 1)
+            variance += fit.points - 1
     return total / math.sqrt(variance) if variance else 0.0
 
 

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from verification import figures
 from verification.growth.cautions import fitted_sizes
 from verification.growth.fitting import misfit, sizes_at
 from verification.growth.results import Fit, Study
 from verification.report import Picture, new_figure
 
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+COLOURS = figures.COLOURS[1:]  # black is for the measurements
 PLAIN: dict[str, Any] = {"parse_math": False}  # users' names are never mathtext
 
 
@@ -101,7 +102,7 @@ def group_picture(study: Study, most: int = 12) -> Picture:
     for axes, group in zip(panels, groups, strict=False):
         members = [series for series in study.data.subjects if series.group == group]
         lines = np.hstack([np.column_stack([[s.times, s.sizes], [np.nan, np.nan]]) for s in members])
-        axes.plot(*lines, ".-", color=COLOURS[group != study.control], lw=0.8, ms=3, alpha=0.8)
+        axes.plot(*lines, ".-", color=COLOURS[group == study.control], lw=0.8, ms=3, alpha=0.8)
         axes.set_title(f"{group[:20]} (n = {len(members)})", fontsize=10, **PLAIN)
     for axes in panels[len(groups) :]:
         axes.set_visible(False)

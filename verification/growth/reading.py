@@ -10,9 +10,11 @@ from tumor_model.errors import InputError
 from tumor_model.growth import Series
 from tumor_model.tables import Sheet, listed, numerals, read_table, tidy
 from verification.growth.cells import is_time, label_key
+from verification.growth.columns import Columns, Records
 from verification.growth.dataset import Dataset, Layout, LeftOut
+from verification.growth.long_layout import read_long
 from verification.growth.roles import SUMMARIES, role_of
-from verification.growth.shapes import Shapes
+from verification.growth.wide_layouts import read_columns, read_rows
 
 LARGEST_FILE = 100_000_000
 MOST_CELLS = 5_000_000
@@ -33,7 +35,7 @@ def read_growth(path: str | Path, layout: Layout | None = None) -> Dataset:
             raise InputError(f"{path} has no row in which {name!r} is {wanted!r}")
         sheet = sheet.rows(keep)
 
-    records = Shapes(sheet, layout).records(subheads)
+    records = _records(Columns(sheet, layout), subheads)
     table, dropped = _usable(sheet, records.table)
     subjects = _subjects(table)
     used = {*records.used, *map(sheet.find, layout.only)}
@@ -49,6 +51,15 @@ def read_growth(path: str | Path, layout: Layout | None = None) -> Dataset:
     time_label = f"days since {records.origin}" if records.origin else records.time_label
     left_out = sorted(left_out + dropped, key=lambda item: item.line or 0)
     return Dataset(str(path), subjects, notes, left_out, time_label, records.size_label)
+
+
+def _records(columns: Columns, subheads: Sheet) -> Records:
+    shape = columns.layout.shape or columns.shape()
+    return (
+        read_long(columns)
+        if shape == "long"
+        else {"rows": read_rows, "columns": read_columns}[shape](columns, subheads)
+    )
 
 
 def _split_subheads(sheet: Sheet) -> tuple[Sheet, Sheet]:

@@ -9,6 +9,7 @@ from tumor_model.growth import v79
 from tumor_model.tables import write_table
 from verification.growth import plots, summary
 from verification.growth.results import Study
+from verification.growth.spreadsheet import flat_table
 from verification.growth.v79 import comparison, comparison_table
 from verification.report import Section, Table, write_report
 from verification.report_folder import replacing
@@ -59,7 +60,7 @@ def _sections(study: Study) -> list[Section]:
 def write_study(study: Study, folder: Path) -> Path:
     with replacing(folder, FILES) as scratch, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the tables show such names in full
-        write_table(scratch / "fits.csv", summary.flat_table(study))
+        write_table(scratch / "fits.csv", flat_table(study))
         write_report(
             scratch / "report.html",
             f"Growth curves: {Path(study.data.source).name}",

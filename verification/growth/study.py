@@ -111,15 +111,13 @@ def _fit_all(
         results += [Skipped(series.subject, law.name, reason) for series, reason in reasons.items() if reason]
         jobs += [(law, batch) for batch in _batches([one for one in subjects if not reasons[one]], settings)]
     # NumPy releases the interpreter's lock on large batches. TensorFlow brings its own threads.
-    with ThreadPoolExecutor(
-        THREADS if settings.method == "least-squares" and len(subjects) > 100 else 1
-    ) as pool:
+    threads = THREADS if settings.method == "least-squares" and len(subjects) > 100 else 1
+    with ThreadPoolExecutor(threads) as pool:
         for done, batch in enumerate(pool.map(lambda job: _attempt(job[0], job[1], settings), jobs), 1):
             results += batch
             progress("Fitting", done / len(jobs))
-    return [one for one in results if isinstance(one, Fit)], [
-        one for one in results if isinstance(one, Skipped)
-    ]
+    skipped = [one for one in results if isinstance(one, Skipped)]
+    return [one for one in results if isinstance(one, Fit)], skipped
 
 
 def _attempt(law: GrowthLaw, batch: Sequence[Series], settings: Settings) -> Sequence[Fit | Skipped]:

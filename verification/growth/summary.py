@@ -1,11 +1,9 @@
-"""A study as tables, for the terminal, the report and CSV."""
+"""A study as tables, for the terminal and the report."""
 
 import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
-
-import pandas as pd
 
 from verification.growth.results import Fit, Study
 from verification.report import Table
@@ -176,39 +174,3 @@ def omission_table(study: Study, most: int) -> Table:
     rows = omissions(study)
     rest = f" The first {most} of {len(rows)}: report.json has all." * (len(rows) > most)
     return Table(["Line", "Subject", "Left out"], rows[:most], rest.strip())
-
-
-def flat_table(study: Study) -> pd.DataFrame:
-    """A row a fit, for spreadsheets."""
-    rows = []
-    for fit in study.fits:
-        row = {
-            name: getattr(fit, name) for name in ("subject", "group", "model", "method", "points", "start")
-        }
-        for name, value in fit.parameters.items():
-            row[name] = value
-            if name in fit.intervals:
-                row |= {f"{name}_{end}": limit for end, limit in vars(fit.intervals[name]).items()}
-                row[f"{name}_identified"] = fit.identified[name]
-        for name in (
-            "rss",
-            "rmse",
-            "aicc",
-            "rank",
-            "delta_aicc",
-            "akaike_weight",
-            "doubling_time",
-            "halving_time",
-        ):
-            row[name] = getattr(fit, name)
-        for name, part in (
-            ("inflection", fit.inflection),
-            ("holdout", fit.holdout),
-            ("forecast", fit.forecast[-1]),
-        ):
-            row |= {f"{name}_{key}": value for key, value in vars(part).items()} if part else {}
-        row |= {f"{name}_identified": flag for name, flag in fit.identified.items()}
-        rows.append(
-            row | ({"agrees_with_least_squares": fit.least_squares.agrees} if fit.least_squares else {})
-        )
-    return pd.DataFrame(rows).replace([math.inf, -math.inf], math.nan)

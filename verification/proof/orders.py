@@ -5,13 +5,13 @@ from dataclasses import replace
 import reference
 from meshes import RingLayout
 from reference.bdf import ORDER
+from reference.time_grids import ramped_steps
 from tumor_model import Solution
 from tumor_model.domain import gauss_panels
 from tumor_model.norms import ErrorGrid, components
 from verification.proof.balance import AXES
 from verification.proof.evidence import Claim, Evidence, Panel, by_field, log_log, observed_order
 from verification.proof.manufactured import Manufactured
-from verification.proof.time_grids import ramped_steps
 
 COARSEST = RingLayout((0.5, 1.0))
 MESH_FACTORS = (1, 2, 4)

@@ -9,12 +9,12 @@ import reference
 from meshes import RingLayout
 from reference.bdf import ORDER
 from reference.solver import MOST_NODES
+from reference.time_grids import gently_graded
 from tumor_model import Case, Solution, SolverError
 from tumor_model.cost import Progress, silent
 from tumor_model.norms import ErrorGrid, components
 from tumor_model.representations.mesh import MeshFields
 from verification.proof.evidence import Claim, Evidence, Panel, by_field, log_log, observed_order
-from verification.proof.time_grids import gently_graded
 from verification.report import Table
 
 FACTORS = (1, 2, 4)

@@ -13,13 +13,14 @@ import numpy as np
 import pinn
 import reference
 from meshes import RingLayout
+from reference.time_grids import gently_graded
 from tumor_model import Case, Solution, SolverError, load_run
 from tumor_model.files import atomic_path
 from tumor_model.norms import ErrorGrid
 from tumor_model.runfile import fingerprint
 from verification.studies.quantities import Quantities, summarise
 
-FROZEN_SWEEP_TOLERANCE, GENTLE_GROWTH = 1e-8, 1.1
+FROZEN_SWEEP_TOLERANCE = 1e-8
 
 
 @dataclass(frozen=True)
@@ -108,13 +109,7 @@ def freeze(case: Case, tolerance: float) -> Frozen:
     frozen = Frozen(chosen["radii"], chosen["sectors"], chosen["degree"], [])
     days: list[float] = []
     _discretise(case, frozen).solve(tolerance / 300, watch=lambda day, work: days.append(day))
-    # Without error control, high-order steps magnify rounding unless their length changes gently.
-    lengths, steps = np.diff(days), [days[1]]
-    length = days[1]
-    while steps[-1] < case.duration:
-        length = min(GENTLE_GROWTH * length, np.interp(steps[-1], days[:-1], lengths))
-        steps.append(steps[-1] + length)
-    return replace(frozen, steps=[day / steps[-1] for day in steps])
+    return replace(frozen, steps=(gently_graded(np.array(days))[1:] / case.duration).tolist())
 
 
 def _discretise(case: Case, frozen: Frozen) -> "reference.Discretisation":
