@@ -21,9 +21,9 @@ from tumor_model.norms import yardstick
 
 TOLERANCE = 1e-3  # of the coarser of two rounds; the finer, which is used, is about ten times better
 QUIETEST_NOISE = 1e-4  # of a field's peak: below this the network's own error would pass for information
-DIFFERENCE = 4e-3
+DIFFERENCE = 1e-2
 LONGEST_STEP, MOST_STEPS, MOST_RETREATS = 1.0, 25, 6
-SETTLED = 0.15  # standard errors
+FAR, UNRESOLVED, SETTLED = 20.0, 1.0, 0.15  # lengths of a step, in standard errors
 # A vague prior, a factor of e^10 about the start, keeps parameters that the data ignore where they are.
 PRIOR_WIDTH = 10.0
 
@@ -40,60 +40,29 @@ def estimate(
     case: Case, names: Sequence[str], data: Observations, *, seed: int = 0, progress: Progress = silent
 ) -> Estimate:
     """Start from the case's values. Raises SolverError if the steps do not settle."""
-    start, limits = _logarithms(case, names)
-    quietest = {
-        name: QUIETEST_NOISE * yardstick(case, name, np.nanmax(np.abs(seen)))
-        for name, seen in data.values.items()
-    }
-    counts = {name: np.sum(~np.isnan(seen)) for name, seen in data.values.items()}
-    freedom = 1 - len(names) / sum(counts.values())
-
-    def at(logarithms: np.ndarray) -> Case:
-        return case.with_parameters(**dict(zip(names, np.exp(logarithms), strict=True)))
-
-    def train(logarithms: np.ndarray) -> _Trial:
-        trainer = Trainer(at(logarithms), pinn.settings(TOLERANCE, seed), silent, None)
-        run = trainer.solve()
-        misfits = data.misfits(run)
-        noise = {
-            name: max(np.sqrt(np.mean(gap**2) / freedom), quietest[name]) for name, gap in misfits.items()
-        }
-        return _Trial(logarithms, trainer, run, misfits, noise)
-
-    def weighted(misfits: Mapping[str, np.ndarray], logarithms: np.ndarray, by: _Trial) -> np.ndarray:
-        parts = [misfits[name] / by.noise[name] for name in data.values]
-        return np.concatenate([*parts, (logarithms - start) / PRIOR_WIDTH])
-
-    now, history = train(start), []
+    search = _Search(case, names, data, seed)
+    now, history = search.train(search.start), []
     for number in range(1, MOST_STEPS + 1):
         history.append({name: now.run.case.parameters[name] for name in names})
-        residual, columns = weighted(now.misfits, now.logarithms, now), []
-        for index, unit in enumerate(np.eye(len(names))):
-            progress(f"Inverse PINN: step {number}", index / len(names))
-            difference = DIFFERENCE if now.logarithms[index] + DIFFERENCE < limits[1, index] else -DIFFERENCE
-            nearby = now.logarithms + difference * unit
-            misfits = data.misfits(now.trainer.neighbour(at(nearby)))
-            columns.append((weighted(misfits, nearby, now) - residual) / difference)
-        jacobian = np.array(columns).T
-        covariance = np.linalg.inv(jacobian.T @ jacobian)
-        reach = LONGEST_STEP
-        for _ in range(MOST_RETREATS):
-            room = np.clip(limits - now.logarithms, -reach, reach)
-            step = lsq_linear(jacobian, -residual, bounds=room, method="bvls").x
-            if np.linalg.norm(jacobian @ step) < SETTLED:
-                return Estimate(now.run, covariance, now.noise, history)
-            reach = np.abs(step).max() / 3
-            try:
-                trial = train(now.logarithms + step)
-            except SolverError:  # a blow-up, most likely: step less far
-                continue
-            if np.linalg.norm(weighted(trial.misfits, trial.logarithms, now)) < np.linalg.norm(residual):
-                now = trial
-                break
-        else:
+        progress(f"Inverse PINN: step {number}", 0.0)
+        jacobian = search.differences(now, DIFFERENCE)
+        # One-sided errors would pass for information about parameters that only act together.
+        if central := _length(jacobian, search.step(now, jacobian, np.inf)) < FAR:
+            jacobian = (jacobian + search.differences(now, -DIFFERENCE)) / 2
+        if (better := search.improved(now, jacobian)) is not None:
+            now = better
+            continue
+        if not central:
             break
+        left = search.step(now, jacobian, np.inf)  # a curved valley can stop the steps short of its floor
+        covariance = np.linalg.inv(jacobian.T @ jacobian) + np.outer(left, left)
+        return Estimate(now.run, covariance, now.noise, history)
     last = ", ".join(f"{name} = {value:.4g}" for name, value in history[-1].items())
     raise SolverError(f"the calibration did not settle in {len(history)} steps. It stopped at {last}")
+
+
+def _length(jacobian: np.ndarray, step: np.ndarray) -> float:
+    return float(np.linalg.norm(jacobian @ step))
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +72,68 @@ class _Trial:
     run: Solution
     misfits: dict[str, np.ndarray]
     noise: dict[str, float]
+
+
+class _Search:
+    def __init__(self, case: Case, names: Sequence[str], data: Observations, seed: int) -> None:
+        self._case, self._names, self._data, self._seed = case, names, data, seed
+        self.start, self._limits = _logarithms(case, names)
+        self._quietest = {
+            name: QUIETEST_NOISE * yardstick(case, name, np.nanmax(np.abs(seen)))
+            for name, seen in data.values.items()
+        }
+        self._freedom = 1 - len(names) / data.count
+
+    def train(self, logarithms: np.ndarray) -> _Trial:
+        trainer = Trainer(self._at(logarithms), pinn.settings(TOLERANCE, self._seed), silent, None)
+        run = trainer.solve()
+        misfits = self._data.misfits(run)
+        noise = {
+            name: max(np.sqrt(np.mean(gap**2) / self._freedom), self._quietest[name])
+            for name, gap in misfits.items()
+        }
+        return _Trial(logarithms, trainer, run, misfits, noise)
+
+    def differences(self, now: _Trial, difference: float) -> np.ndarray:
+        """The Jacobian, on the frozen network. At the end of a parameter's range it looks the other way."""
+        residual, columns = self._weighted(now.misfits, now.logarithms, now), []
+        for unit, here, low, high in zip(
+            np.eye(len(self._names)), now.logarithms, *self._limits, strict=True
+        ):
+            shift = difference if low < here + difference < high else -difference
+            nearby = now.logarithms + shift * unit
+            misfits = self._data.misfits(now.trainer.neighbour(self._at(nearby)))
+            columns.append((self._weighted(misfits, nearby, now) - residual) / shift)
+        return np.array(columns).T
+
+    def step(self, now: _Trial, jacobian: np.ndarray, reach: float) -> np.ndarray:
+        room = np.clip(self._limits - now.logarithms, -reach, reach)
+        return lsq_linear(jacobian, -self._weighted(now.misfits, now.logarithms, now), room, "bvls").x
+
+    def improved(self, now: _Trial, jacobian: np.ndarray) -> _Trial | None:
+        """A trial that fits better, or None if no step worth taking gives one."""
+        reach, cost = LONGEST_STEP, np.linalg.norm(self._weighted(now.misfits, now.logarithms, now))
+        for _ in range(MOST_RETREATS):
+            step = self.step(now, jacobian, reach)
+            if _length(jacobian, step) < SETTLED:
+                break
+            reach = np.abs(step).max() / 3
+            try:
+                trial = self.train(now.logarithms + step)
+            except SolverError:  # a blow-up, most likely: step less far
+                continue
+            if np.linalg.norm(self._weighted(trial.misfits, trial.logarithms, now)) < cost:
+                return trial
+            if _length(jacobian, step) < UNRESOLVED:  # the gain is lost in the network's own error
+                break
+        return None
+
+    def _at(self, logarithms: np.ndarray) -> Case:
+        return self._case.with_parameters(**dict(zip(self._names, np.exp(logarithms), strict=True)))
+
+    def _weighted(self, misfits: Mapping[str, np.ndarray], logarithms: np.ndarray, by: _Trial) -> np.ndarray:
+        parts = [misfits[name] / by.noise[name] for name in self._data.values]
+        return np.concatenate([*parts, (logarithms - self.start) / PRIOR_WIDTH])
 
 
 def _logarithms(case: Case, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:

@@ -15,6 +15,10 @@ class Observations:
     t: np.ndarray
     values: Mapping[str, np.ndarray]  # NaN where a field was not observed
 
+    @property
+    def count(self) -> int:
+        return sum(int(np.sum(~np.isnan(seen))) for seen in self.values.values())
+
     def misfits(self, run: Solution) -> dict[str, np.ndarray]:
         """The run minus the observations, for the rows that hold each field."""
         predicted = run.evaluate(self.x, self.y, self.t, list(self.values))

@@ -35,7 +35,11 @@ class BlowUp(SolverError):
 
     def __init__(self, day: float, cause: str, partial: Solution | None = None) -> None:
         super().__init__(f"the solution blows up near day {day:.4g}: {cause}", partial)
-        self.day = day
+        self.day, self.cause = day, cause
+
+    def __reduce__(self) -> tuple:
+        """So that it can come back from another process."""
+        return type(self), (self.day, self.cause, self.partial)
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:

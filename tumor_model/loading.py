@@ -39,7 +39,10 @@ def load_case(
 
         initial[name] = with_tables_read(name, model[name].unit, shapes, path.parent)
     values = {**content.get("parameters", {}), **(parameters or {})}
-    return Case(model, content.get("scenario", default), values, initial_fields=initial)
+    scenario = content.get("scenario", default)
+    if scenario not in model.scenarios:
+        scenario = {name.casefold(): name for name in model.scenarios}.get(scenario.casefold(), scenario)
+    return Case(model, scenario, values, initial_fields=initial)
 
 
 def _read_case_file(path: Path) -> dict[str, Any]:

@@ -14,6 +14,12 @@ from tumor_model.mechanics import PARAMETERS, Mechanics
 from tumor_model.parameters import Parameter
 
 MECHANICAL_UNITS = {"p": "Pa", "ux": "m", "uy": "m"}
+MECHANICAL_MEANINGS = {
+    "p": "pressure",
+    "u": "displacement",
+    "ux": "displacement along x",
+    "uy": "displacement along y",
+}
 RESERVED = {"x", "y", "t", "u", "exp", "log", "tanh", *MECHANICAL_UNITS}
 
 Shape = Callable[[np.ndarray, np.ndarray, Named], Value]
@@ -73,6 +79,10 @@ class Model:
     def units(self) -> dict[str, str]:
         """The unit of every field, in the order of table columns."""
         return {species.name: species.unit for species in self.species} | MECHANICAL_UNITS
+
+    @property
+    def meanings(self) -> dict[str, str]:
+        return {species.name: species.meaning for species in self.species} | MECHANICAL_MEANINGS
 
     def __getitem__(self, name: str) -> Species:
         if name not in self.species_names:

@@ -54,8 +54,7 @@ def write_netcdf(run: Solution, path: Path, resolution: int, days: np.ndarray) -
     x, y = np.meshgrid(side, side)
     inside = run.case.domain.contains(x, y)
     values = run.evaluate_grid(x[inside], y[inside], days)
-    meanings = {s.name: s.meaning for s in run.case.model.species}
-    meanings |= {"p": "pressure", "ux": "displacement along x", "uy": "displacement along y"}
+    meanings = run.case.model.meanings
     variables = {}
     for name, unit in run.units.items():
         square = np.full((days.size, *inside.shape), np.nan)

@@ -1,8 +1,9 @@
 """The main job: solve a case with the reference and the PINN, and compare the two."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from tumor_model.norms import checked_tolerance
 from verification.comparison import DEFAULT_TOLERANCE, compare
 from verification.report_folder import check_folder, dated_folder, publish
 from verification.verdict import Comparison
+from verification.workers import started, worker_count
 
 REFERENCE_RUN, PINN_RUN, CHECKPOINT = "reference.run", "pinn.run", "unfinished.run"
 
@@ -45,6 +47,20 @@ def _best_effort(solve: Callable[[], Solution]) -> Solution:
         return run
 
 
+def _solve_both(
+    case: Case, threshold: float, seed: int, checkpoint: Path | None, progress: Progress
+) -> Iterator[tuple[str, Solution]]:
+    """The reference, and then the PINN, which trains meanwhile if there is a second core."""
+    import pinn
+
+    settings = pinn.settings(accuracies(threshold)[1], seed)
+    train = partial(pinn.solve, case, checkpoint=checkpoint and checkpoint.resolve(), **settings)
+    with started({PINN_RUN: partial(_best_effort, train)}, worker_count(2)) as trained:
+        yield REFERENCE_RUN, solve_reference(case, threshold, progress)
+        progress("PINN: training", 0.0)
+        yield from ((name, replace(run, case=case)) for name, run in trained)
+
+
 def verify(
     case: Case | str | Path | None = None,
     *,
@@ -54,8 +70,6 @@ def verify(
     progress: Progress = silent,
 ) -> Comparison:
     """Solve `case` both ways and compare. The folder `out` gets the report and both run files."""
-    import pinn
-
     checked_tolerance(tolerance)
     case = case if isinstance(case, Case) else load_case(case)
     folder = None if out is None else Path(out)
@@ -63,16 +77,8 @@ def verify(
         check_folder(folder)
     runs: dict[str, Solution] = {}
     try:
-        runs[REFERENCE_RUN] = solve_reference(case, tolerance, progress)
-        runs[PINN_RUN] = _best_effort(
-            lambda: pinn.solve(
-                case,
-                tolerance=accuracies(tolerance)[1],
-                seed=seed,
-                progress=progress,
-                checkpoint=folder and folder / CHECKPOINT,
-            )
-        )
+        for name, run in _solve_both(case, tolerance, seed, folder and folder / CHECKPOINT, progress):
+            runs[name] = run
     except SolverError as error:
         if error.partial:
             runs[PINN_RUN if runs else REFERENCE_RUN] = error.partial

@@ -10,13 +10,14 @@ import numpy as np
 from tumor_model import Case, Solution
 from tumor_model.osteosarcoma import RECONSTRUCTION_NOTE
 from verification.diagnoses import Diagnosis
+from verification.exit_status import FAIL, INCONCLUSIVE, PASS
 from verification.measurement import FieldError, History
 from verification.report import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-EXIT_STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
+EXIT_STATUS = {"pass": PASS, "fail": FAIL, "inconclusive": INCONCLUSIVE}
 
 
 @dataclass(frozen=True, eq=False, repr=False)

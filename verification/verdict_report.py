@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tumor_model import Case, Solution
-from tumor_model.osteosarcoma import RECONSTRUCTION_NOTE
+from tumor_model import Solution
 from verification.figures import curve_panels, error_curves
 from verification.report import Picture, Section, Table, write_report
+from verification.report.parameters import parameter_section
 from verification.verdict import Comparison
 
 SMALL_STRAIN = 0.05
@@ -24,7 +24,7 @@ def write_comparison_report(result: Comparison, path: str | Path) -> None:
         _maps(result),
         Section("Limits of the model", [_strain_text(strain)]),
         _runs(result),
-        Section("Parameters", [RECONSTRUCTION_NOTE, _parameters(case)]),
+        parameter_section(case),
     ]
     changed = "".join(f", {name} = {value:g}" for name, value in case.changed.items())
     write_report(
@@ -96,7 +96,6 @@ def _against_time(result: Comparison) -> Section:
 
 
 def _maps(result: Comparison) -> Section:
-    meanings = {s.name: s.meaning for s in result.case.model.species} | {"p": "pressure", "u": "displacement"}
     opening = (
         f"Each disk has a radius of {1e3 * result.case.domain.radius:g} mm, with x across and y up. "
         f"The difference is {result.label} minus reference; for u it is the length of that vector."
@@ -104,7 +103,7 @@ def _maps(result: Comparison) -> Section:
     pictures = [
         Picture(
             result.maps(_as_drawn(result, field)),
-            f"{field}, {meanings[field]}. The top two rows share a colour scale.",
+            f"{field}, {result.case.model.meanings[field]}. The top two rows share a colour scale.",
         )
         for field in result.fields
     ]
@@ -156,18 +155,3 @@ def _runs(result: Comparison) -> Section:
     ]
     columns = ["run", "solver", "settings", "wall time (s)", "CPU time (s)", "own error estimate"]
     return Section("Cost", [Table(columns, rows, "Each solver's estimate is for its worst field.")])
-
-
-def _parameters(case: Case) -> Table:
-    rows = [
-        [
-            p.name,
-            f"{case.parameters[p.name]:.10g}",
-            p.unit,
-            p.meaning,
-            f"changed from {p.default:g}" if p.name in case.changed else p.origin,
-        ]
-        for p in case.model.parameters
-    ]
-    caption = f"The model {case.model.name!r}, scenario {case.scenario!r}."
-    return Table(["name", "value", "unit", "meaning", "origin"], rows, caption)

@@ -108,7 +108,7 @@ def epochs_run(monkeypatch):
         grid = measured.ErrorGrid(run.case, *run.case.domain.quadrature(1, 4), np.ones(1), np.ones(1))
         return measured.Gauge(run, grid)
 
-    def solve(case, tolerance, progress):
+    def solve(case, tolerance):
         if case.scenario == "uniform":
             raise BlowUp(140, "crowding", formula(case, end=140.0))
         return formula(case)
@@ -130,7 +130,18 @@ def epochs_run(monkeypatch):
 
 
 def test_the_command_says_what_was_run(epochs_run, tmp_path):
-    words = ["audit", "--out", str(tmp_path), "--epochs", "2", "--set", "lambda_C=0.1", "--json"]
+    words = [
+        "audit",
+        "--out",
+        str(tmp_path),
+        "--epochs",
+        "2",
+        "--workers",
+        "1",
+        "--set",
+        "lambda_C=0.1",
+        "--json",
+    ]
     data = json.loads(CliRunner().invoke(app, words, catch_exceptions=False).stdout)
     assert data["changed_parameters"] == {"lambda_C": 0.1}
     assert data["pinn"]["ring"]["errors"]["C"] == pytest.approx(1e-3)
@@ -144,7 +155,7 @@ def test_the_command_says_what_was_run(epochs_run, tmp_path):
 
 def test_a_full_audit_judges_training_and_writes_markdown(epochs_run, tmp_path, monkeypatch):
     monkeypatch.setattr(job, "FULL_EPOCHS", 1)
-    result = audit(runs=tmp_path / "runs", full=True)
+    result = audit(runs=tmp_path / "runs", full=True, workers=1)
     assert [claim.status for claim in result.claims["training"]] == [Status.UNDECIDABLE] * 7
     assert result.comparisons["5,000 points"].run.settings["interior_points"] == 5000
     page = report.write(result, tmp_path, markdown=True).read_text()

@@ -148,6 +148,7 @@ def where(rows, keep):
 
 
 EVEN, DENSE = product(Disk().sunflower(200)), product(Disk().sunflower(1500))
+FINE = product(Disk().sunflower(4000))
 SQUARE = [a.ravel() for a in np.meshgrid(*[np.linspace(-1, 1, 17)] * 2)]
 LAYOUTS = {
     "200 points at 40 times": (True, EVEN),
@@ -163,6 +164,9 @@ LAYOUTS = {
     "no centre": (False, where(DENSE, lambda x, y, t: np.hypot(x, y) > 0.32)),
     "no wedge": (False, where(DENSE, lambda x, y, t: np.abs(np.arctan2(y, x) - 1) > 0.11 * np.pi)),
     "no ring": (False, where(EVEN, lambda x, y, t: np.abs(np.hypot(x, y) - 0.5) > 0.1)),
+    "no thin ring": (False, where(FINE, lambda x, y, t: np.abs(np.hypot(x, y) - 0.6) > 0.05)),
+    "no strip": (False, where(FINE, lambda x, y, t: np.abs(x - 0.1) > 0.085)),
+    "dense, with a sparse edge": (True, np.hstack([EVEN, where(FINE, lambda x, y, t: np.hypot(x, y) < 0.8)])),
     "no left half late on": (False, where(EVEN, lambda x, y, t: (x > 0) | (t < 0.75))),
     "one point late on": (False, where(EVEN, lambda x, y, t: (t < 0.85) | (np.hypot(x, y) < 0.06))),
     "a line": (False, product((np.linspace(-1, 1, 200), np.zeros(200)))),

@@ -19,13 +19,14 @@ def solvers(monkeypatch, made_up):
     behaviour = {"fem": lambda run, path: run, "pinn": lambda run, path: run, "calls": []}
 
     def stand_in(solver):
-        def solve(case, progress, checkpoint=None, **options):
+        def solve(case, progress=None, checkpoint=None, **options):
             behaviour["calls"].append((solver, options))
             return behaviour[solver](made_up(case, solver, settings=pinn.settings(**options)), checkpoint)
 
         return solve
 
     monkeypatch.setitem(vars(reference), "solve", stand_in("fem"))
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # keeps the stand-ins in this process
     monkeypatch.setattr(pinn, "solve", stand_in("pinn"))
     return behaviour
 

@@ -18,7 +18,7 @@ def plain_array(name: str, values: Any, dtype: type | None = None) -> np.ndarray
         array = values if np.ma.isMaskedArray(values) else np.asarray(values)
         if np.iscomplexobj(array):
             raise TypeError("they are complex")
-        array = array.astype(float).filled(np.nan) if np.ma.isMaskedArray(array) else array
+        array = np.ma.filled(array.astype(float), np.nan) if np.ma.isMaskedArray(array) else array
         return np.asarray(array, dtype).squeeze()
     except (TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"the values of {name} are not an array of real numbers: {error}") from error

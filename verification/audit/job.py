@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from verification.audit.claims import Claim, Status
 from verification.audit.measured import Gauge, Measured
 from verification.audit.observations import Observed
 from verification.audit.runs import COMPARISONS, Runs
+from verification.workers import run_all, worker_count
 
 SHORT_EPOCHS, FULL_EPOCHS = 100, 2000
 REFERENCE_TOLERANCE = 1e-5
@@ -40,6 +42,7 @@ def audit(
     epochs: int | None = None,
     paper_tables: bool = False,
     seed: int = 0,
+    workers: int | None = None,
     progress: Progress = silent,
 ) -> Audit:
     """Audit the four scenarios with these `parameters`, keeping every run in the folder `runs`.
@@ -54,24 +57,25 @@ def audit(
     settings(epochs=epochs, seed=seed)
     _check_parameters(cases["uniform"], paper_tables)
     check_writable(Path(runs, "run"))
-    kept = Runs(Path(runs), progress)
+    kept, workers = Runs(Path(runs).resolve()), worker_count(workers)
 
-    references = {name: kept.reference(case, REFERENCE_TOLERANCE) for name, case in cases.items()}
-    nudged = {name: _nudged(kept, cases["uniform"], name) for name in ("delta_I", "lambda_MI")}
-    fast, failures, trainings, comparisons = {}, {}, {}, {}
-    for name, reference in references.items():
-        standard = Gauge.standard(reference)
-        try:
-            network = kept.fast_pinn(cases[name], seed)
-            fast[name] = Measured(network, standard.errors(network), {})
-        except SolverError as error:
-            failures[name] = str(error)
-        trainings[name] = _trained(kept, standard, cases[name], epochs=epochs, seed=seed)
-    standard = Gauge.standard(references["uniform"])
-    for label, changes in COMPARISONS.items() if full else ():
-        comparisons[label] = _trained(kept, standard, cases["uniform"], epochs=epochs, seed=seed, **changes)
+    tasks = {name: partial(kept.reference, case, REFERENCE_TOLERANCE) for name, case in cases.items()}
+    references = run_all("The reference", tasks, workers, progress)
+    nudges = {name: partial(_nudged, kept, cases["uniform"], name) for name in ("delta_I", "lambda_MI")}
+    nudged = run_all("The paper's test of sensitivity", nudges, workers, progress)
+    networks = {name: partial(_fast, kept, reference, seed) for name, reference in references.items()}
+    attempts = run_all("The fast PINN", networks, workers, progress)
+    fast = {name: found for name, found in attempts.items() if isinstance(found, Measured)}
+    failures = {name: found for name, found in attempts.items() if isinstance(found, str)}
 
-    progress("judging the claims", 0.0)
+    train = partial(_trained, kept, epochs=epochs, seed=seed)
+    recipes = {name: partial(train, reference) for name, reference in references.items()}
+    if full:
+        recipes |= {label: partial(train, references["uniform"], **how) for label, how in COMPARISONS.items()}
+    comparisons = run_all(f"The paper's recipe, up to {epochs} epochs each", recipes, workers, progress)
+    trainings = {name: comparisons.pop(name) for name in references}
+
+    progress("Judging the claims", 0.0)
     observed = {name: Observed(reference) for name, reference in references.items()}
     miss = Status.NOT_REPRODUCED if paper_tables else Status.UNDECIDABLE
     claims = {
@@ -102,7 +106,16 @@ def _nudged(kept: Runs, case: Case, name: str) -> list[Observed]:
     ]
 
 
-def _trained(kept: Runs, standard: Gauge, case: Case, **changes: Any) -> Measured:
-    run = kept.recipe(case, **changes)
-    kept.progress(f"{case.scenario}: measuring the recipe's errors", 0.0)
-    return Measured(run, standard.errors(run), Gauge.quick(standard.reference).history(kept.snapshots(run)))
+def _fast(kept: Runs, reference: Solution, seed: int) -> Measured | str:
+    """The measured network, or why there is none."""
+    try:
+        run = kept.fast_pinn(reference.case, seed)
+    except SolverError as error:
+        return str(error)
+    return Measured(run, Gauge.standard(reference).errors(run), {})
+
+
+def _trained(kept: Runs, reference: Solution, **changes: Any) -> Measured:
+    run = kept.recipe(reference.case, **changes)
+    history = Gauge.quick(reference).history(kept.snapshots(run))
+    return Measured(run, Gauge.standard(reference).errors(run), history)

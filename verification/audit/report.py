@@ -1,16 +1,16 @@
-"""The audit as a page and as data."""
+"""The audit's page."""
 
-from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from tumor_model.osteosarcoma import RECONSTRUCTION_NOTE
 from verification.audit import pictures, published
-from verification.audit.claims import MEANINGS, Status, number
-from verification.audit.job import FULL_EPOCHS, Audit
+from verification.audit.claims import MEANINGS, number
+from verification.audit.job import Audit
 from verification.audit.measured import Measured
 from verification.audit.observations import Observed
+from verification.audit.summary import as_data, history_rows
+from verification.audit.tables import convergence_table, cost_table, error_table, final_losses
 from verification.growth.v79 import comparison_table
 from verification.report import Section, Table, write_report
 from verification.report_folder import REPORT_FILES, replacing
@@ -24,41 +24,6 @@ CLAIM_GROUPS = {
     f"{', '.join(published.SCENARIOS)}, unless the claim gives another.",
     "growth": "Rodrigues, Mathematics 12(8):1195, 2024: growth laws for the V79 spheroids.",
 }
-
-
-def _span(values: list[float], form: str) -> str:
-    low, high = form.format(min(values)), form.format(max(values))
-    return low if low == high else f"{low} to {high}"
-
-
-def _training_length(audit: Audit) -> str:
-    cap = audit.trainings["uniform"].run.settings["epochs"]
-    done = ", ".join(f"{t.run.details['epochs']} epochs on {name}" for name, t in audit.trainings.items())
-    if cap == FULL_EPOCHS:
-        return (
-            f"We trained the paper's recipe in full (early stopping, at most {FULL_EPOCHS} epochs): {done}."
-        )
-    return (
-        f"We trained the paper's recipe for {done}. The cap was {cap} and the paper's is {FULL_EPOCHS}, "
-        "so this is not its full training."
-    )
-
-
-def headline(audit: Audit) -> str:
-    counts = Counter(claim.status for group in audit.claims.values() for claim in group)
-    tally = ", ".join(f"{counts[status]} {status}" for status in Status if counts[status])
-    losses = [training.final_loss("total") for training in audit.trainings.values()]
-    errors = [100 * training.errors["C"] for training in audit.trainings.values()]
-    text = (
-        f"Of {counts.total()} claims in the two papers: {tally}. {_training_length(audit)} Its loss ends at "
-        f"{_span(losses, '{:.2g}')}, and its true error in the cancer density is {_span(errors, '{:.3g}%')}."
-    )
-    if audit.fast:
-        worst = max(max(fast.errors.values()) for fast in audit.fast.values())
-        text += (
-            f" The fast PINN solved {len(audit.fast)} of 4 scenarios, with no error above {100 * worst:.2g}%."
-        )
-    return text
 
 
 def _scope(audit: Audit) -> Section:
@@ -100,62 +65,11 @@ def _scope(audit: Audit) -> Section:
     return Section("Scope", parts)
 
 
-def error_table(audit: Audit) -> Table:
-    fields = list(audit.trainings["uniform"].errors)
-    rows = []
-    for scenario, reference in audit.references.items():
-        measured = {pictures.RECIPE: audit.trainings[scenario], pictures.FAST: audit.fast.get(scenario)}
-        errors = {label: run.errors for label, run in measured.items() if run}
-        errors["reference (own estimate)"] = dict(reference.error_estimate)
-        rows += [[scenario, label, *(row.get(field) for field in fields)] for label, row in errors.items()]
-    caption = (
-        "Relative L2 error over the disk and the time span. Predicting zero everywhere scores 1. "
-        "Errors below the reference's own estimate are not resolved."
-    )
-    return Table(["Scenario", "Solver", *fields], rows, caption)
-
-
-def _losses(training: Measured) -> list[float]:
-    return [training.final_loss(term) for term in ("total", "biology", "mechanics")]
-
-
-def _convergence_table(audit: Audit) -> Table:
-    rows: list[list[Any]] = []
-    for name, training in audit.trainings.items():
-        reported = (published.FIRST_LOSS[name], published.TOTAL_LOSS[name], published.BIOLOGY_LOSS[name])
-        bound = f"< {number(published.MECHANICS_LOSS_BOUND)}"
-        rows.append([name, "as published", published.EPOCHS[name], *reported, bound, "not measured"])
-        ours = (training.run.details["epochs"], training.losses["total"][0], *_losses(training))
-        rows.append([name, "our run", *ours, training.errors["C"]])
-    columns = [
-        "Scenario",
-        "Recipe",
-        "Epochs",
-        "First loss",
-        "Final loss",
-        "Biological",
-        "Mechanical",
-        "Error in C",
-    ]
-    return Table(columns, rows, "The paper's convergence table, with the true error beside it.")
-
-
-def _cost_table(audit: Audit) -> Table:
-    rows = []
-    for name in audit.references:
-        runs = pictures.solutions_of(audit, name)
-        labels = pictures.REFERENCE, pictures.FAST, pictures.RECIPE
-        seconds = [round(runs[label].cost.cpu_seconds) if label in runs else None for label in labels]
-        rows.append([name, *seconds, round(3600 * published.HOURS[name])])
-    columns = ["Scenario", "Reference", "Fast PINN", "Paper's recipe", "As published"]
-    return Table(
-        columns, rows, "CPU seconds of each solve. The published figures are wall seconds on 8 cores."
-    )
-
-
 def _comparison_section(runs: Mapping[str, Measured]) -> Section:
     fields = list(next(iter(runs.values())).errors)
-    rows = [[label, t.run.details["epochs"], *_losses(t), *t.errors.values()] for label, t in runs.items()]
+    rows = [
+        [label, t.run.details["epochs"], *final_losses(t), *t.errors.values()] for label, t in runs.items()
+    ]
     columns = ["Run", "Epochs", "Final loss", "Biological", "Mechanical", *fields]
     table = Table(columns, rows, "Losses, then true errors, on uniform. Each row is one seed.")
     return Section(
@@ -185,51 +99,13 @@ def sections(audit: Audit) -> list[Section]:
         _scope(audit),
         Section(
             "Loss and true error",
-            [error_table(audit), _convergence_table(audit), history, _cost_table(audit)],
+            [error_table(audit), convergence_table(audit), history, cost_table(audit)],
         ),
         *([_comparison_section(comparisons)] if audit.comparisons else []),
         _claims(audit),
         Section("Initial state", pictures.initial_state(audit)),
         Section("Cancer cells", [pictures.cancer_maps(audit, name) for name in audit.references]),
         Section("Means over the disk", [pictures.mean_curves(audit, name) for name in audit.references]),
-    ]
-
-
-def as_data(audit: Audit) -> dict[str, Any]:
-    def trained(training: Measured) -> dict[str, Any]:
-        details = {key: training.run.details[key] for key in ("epochs", "best_epoch")}
-        losses = {term: training.final_loss(term) for term in training.losses}
-        return details | {
-            "epoch_cap": training.run.settings["epochs"],
-            "losses": losses,
-            "errors": training.errors,
-        }
-
-    return {
-        "summary": headline(audit),
-        "changed_parameters": audit.references["uniform"].case.changed,
-        "paper_tables": audit.paper_tables,
-        "reference": {
-            name: {"time_reached": run.time_reached, "error_estimate": dict(run.error_estimate)}
-            for name, run in audit.references.items()
-        },
-        "pinn": {name: {"errors": fast.errors} for name, fast in audit.fast.items()}
-        | {name: {"failure": why} for name, why in audit.fast_failures.items()},
-        "pinn-paper": {name: trained(training) for name, training in audit.trainings.items()},
-        "comparisons": {label: trained(training) for label, training in audit.comparisons.items()},
-        "claims": dict(audit.claims),
-    }
-
-
-def history_rows(audit: Audit) -> list[dict[str, Any]]:
-    """The losses and true errors of every training, at each snapshot."""
-    runs = {**audit.trainings, **{f"uniform, {label}": run for label, run in audit.comparisons.items()}}
-    return [
-        {"run": label, "epoch": epoch}
-        | {f"loss {term}": float(f"{values[epoch - 1]:.4g}") for term, values in training.losses.items()}
-        | {f"error {field}": float(f"{error:.4g}") for field, error in errors.items()}
-        for label, training in runs.items()
-        for epoch, errors in training.history.items()
     ]
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from tumor_model import BlowUp, Case, Solution, load_run
-from tumor_model.cost import Progress, silent
 
 # Section 4.2 of the paper, on the uniform scenario.
 COMPARISONS: dict[str, dict[str, Any]] = {
@@ -26,7 +25,6 @@ def is_snapshot(epoch: int) -> bool:
 @dataclass(frozen=True)
 class Runs:
     folder: Path
-    progress: Progress = silent
 
     def reference(self, case: Case, tolerance: float) -> Solution:
         """If the equations blow up, this is the solution up to that day."""
@@ -34,9 +32,7 @@ class Runs:
 
         path = self._path("fem", case, {"tolerance": tolerance})
         try:
-            return self._kept(
-                path, lambda: reference.solve(case, tolerance=tolerance, progress=self._on(case))
-            )
+            return self._kept(path, lambda: reference.solve(case, tolerance=tolerance))
         except BlowUp as blow_up:
             if blow_up.partial is None or blow_up.partial.time_reached <= 0:
                 raise
@@ -46,7 +42,7 @@ class Runs:
         import pinn
 
         path = self._path("pinn", case, {"seed": seed})
-        return self._kept(path, lambda: pinn.solve(case, seed=seed, progress=self._on(case), checkpoint=path))
+        return self._kept(path, lambda: pinn.solve(case, seed=seed, checkpoint=path))
 
     def recipe(self, case: Case, **changes: Any) -> Solution:
         from pinn import paper
@@ -59,7 +55,7 @@ class Runs:
 
         return self._kept(
             path,
-            lambda: paper.solve(case, progress=self._on(case), checkpoint=path, on_epoch=keep, **changes),
+            lambda: paper.solve(case, checkpoint=path, on_epoch=keep, **changes),
         )
 
     def snapshots(self, run: Solution) -> dict[int, Path]:
@@ -72,9 +68,6 @@ class Runs:
         # The name depends on all that was asked, so other parameters never replace or reuse a run.
         asked = json.dumps([dict(case.parameters), dict(settings)], sort_keys=True)
         return self.folder / f"{case.scenario}-{solver}-{hashlib.sha256(asked.encode()).hexdigest()[:12]}.run"
-
-    def _on(self, case: Case) -> Progress:
-        return lambda stage, fraction: self.progress(f"{case.scenario}: {stage}", fraction)
 
     @staticmethod
     def _kept(path: Path, solve: Callable[[], Solution]) -> Solution:

@@ -61,14 +61,14 @@ def test_a_wrong_fixed_parameter_is_not_confirmed_and_an_idle_one_is_named(tmp_p
 
 @pytest.mark.slow
 def test_only_the_difference_of_two_rates_is_known(tmp_path):
-    data = noisy_observations(true_run("uniform", 60), ["M"], 300, noise=0.01, seed=2)
-    case = load_case(
-        "uniform", TRUTH | {"T": 60, "lambda_MI": 0.028, "lambda_TcC": 0, "delta_Tc": 0, "alpha": 0}
-    )
-    assert calibrate(data, case, ["lambda_MI", "delta_M"], out=tmp_path)["unidentified"] == [
-        "lambda_MI",
-        "delta_M",
-    ]
+    # With T cells and so interferon steady, M grows at lambda_MI I − delta_M.
+    case = load_case("uniform", {"T": 60, "lambda_TcC": 0, "delta_Tc": 0, "alpha": 0})
+    truth = reference.solve(case.with_parameters(lambda_MI=0.02, lambda_C=0.1), tolerance=2e-4)
+    data = noisy_observations(truth, ["C", "M"], 300, noise=0.01, seed=2)
+    study = calibrate(data, case, ["lambda_MI", "delta_M", "lambda_C"], out=tmp_path)
+    assert study.conclusive
+    assert study["unidentified"] == ["lambda_MI", "delta_M"]
+    assert study["parameters"]["lambda_C"]["value"] == pytest.approx(0.1, rel=0.02)
 
 
 @pytest.mark.slow
@@ -82,5 +82,4 @@ def test_the_intervals_cover_the_truth(tmp_path, publish):
             found["low"] <= TRUTH[name] <= found["high"] for name, found in study["parameters"].items()
         ]
     publish(Section("Calibration", [f"{sum(covered)} of {len(covered)} 95% intervals hold the true value."]))
-    print(sum(covered), len(covered))
     assert sum(covered) >= 31  # fewer has a chance below 1%

@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import signal
 import sys
 import traceback
 from typing import NoReturn
@@ -10,6 +11,8 @@ import typer
 
 from tumor_model.errors import InputError, PinncheckError
 from verification.cli import commands
+from verification.exit_status import CRASHED, INTERRUPTED
+from verification.launcher import under_mpirun
 
 app = typer.Typer(
     help="Measure how wrong a physics-informed neural network is. For research, not for clinical decisions.",
@@ -21,12 +24,15 @@ for _module in pkgutil.iter_modules(commands.__path__):
     app.command()(getattr(importlib.import_module(f"{commands.__name__}.{_module.name}"), _module.name))
 
 
-CRASHED = 70  # Python's own status for a crash is 1, which here would mean "fail"
-
-
 def main() -> None:
+    if not under_mpirun():  # a rank that waits for the others would never act on it
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a kill saves work, as Ctrl-C does
     try:
         app()
+    except SystemExit as stop:
+        if stop.code == INTERRUPTED:
+            print("Interrupted. Earlier results are untouched.", file=sys.stderr)
+        raise
     except MemoryError:
         _leave("out of memory: ask for fewer values or a looser tolerance", InputError.exit_status)
     except (PinncheckError, OSError) as error:

@@ -27,11 +27,23 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and 
 Force = Annotated[bool, typer.Option("--force", help="Replace the output if it exists.")]
 
 
-def case_from(source: str | None, settings: list[str] | None, model: str | None) -> Case:
-    changes = {}
-    for setting in settings or ():
-        name, equals, value = setting.partition("=")
+def assignments(option: str, entries: list[str] | None, repeats: bool = False) -> dict[str, str]:
+    """Each NAME=VALUE that was given with `option`. With `repeats`, a name's last value counts."""
+    found = {}
+    for entry in entries or ():
+        name, equals, value = entry.partition("=")
         if not equals:
-            raise InputError(f"--set takes NAME=VALUE, not {setting!r}")
-        changes[name.strip()] = value
+            raise InputError(f"{option} takes NAME=VALUE, not {entry!r}")
+        if name.strip() in found and not repeats:
+            raise InputError(f"{option} names {name.strip()!r} twice")
+        found[name.strip()] = value
+    return found
+
+
+def comma_separated(text: str) -> list[str]:
+    return [word.strip() for word in text.split(",") if word.strip()]
+
+
+def case_from(source: str | None, settings: list[str] | None, model: str | None) -> Case:
+    changes = assignments("--set", settings, repeats=True)
     return load_case(source, changes, model=load_model(model) if model else None)

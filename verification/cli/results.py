@@ -31,7 +31,7 @@ def refuse_mpi() -> None:
     """For work that every rank would repeat, each writing over the others' files."""
     if under_mpirun():
         raise InputError(
-            "run this without mpirun: only `solve --solver fem`, sweep and sensitivity use ranks"
+            "run this without mpirun: only `solve --solver fem`, sweep, sensitivity and ablate use ranks"
         )
 
 

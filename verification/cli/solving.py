@@ -1,6 +1,5 @@
 """The work of `solve`: from a solver to a run file, without losing an earlier one."""
 
-import importlib
 import signal
 import sys
 from collections.abc import Callable
@@ -11,14 +10,12 @@ from typing import Any
 import typer
 
 from tumor_model import Case, InputError, PinncheckError, Solution, SolverError
-from tumor_model.norms import checked_tolerance
 from tumor_model.runfile import resumable
+from verification import solvers
 from verification.cli.results import check_new
 from verification.cli.terminal import print_json, print_table, progress_bar
 from verification.report import Table
 from verification.verdict import describe_run
-
-PACKAGES = {"pinn": "pinn", "pinn-paper": "pinn.paper"}
 
 
 def _interim_path(out: Path) -> Path:
@@ -27,7 +24,7 @@ def _interim_path(out: Path) -> Path:
 
 
 def train(case: Case, solver: str, options: dict[str, Any], out: Path, force: bool, as_json: bool) -> None:
-    package = importlib.import_module(PACKAGES[solver])
+    package = solvers.package(solver)
     settings = package.settings(**options)
     resumes_here = resumable(out, case, solver, settings) is not None
     check_new(out, force or resumes_here)
@@ -37,8 +34,8 @@ def train(case: Case, solver: str, options: dict[str, Any], out: Path, force: bo
     try:
         _solve_and_save(partial(package.solve, case, checkpoint=interim, **options), out, interim, as_json)
     except KeyboardInterrupt:
-        saved = resumable(interim, case, solver, settings)
-        print(f"The same command resumes from {interim}" if saved else "Nothing was saved.", file=sys.stderr)
+        if resumable(interim, case, solver, settings):
+            print(f"The same command resumes from {interim}", file=sys.stderr)
         raise
     if interim != out and resumable(interim, case, solver, settings):
         interim.unlink()
@@ -48,8 +45,6 @@ def solve_reference(case: Case, options: dict[str, Any], out: Path, force: bool,
     """Under mpirun every rank solves, and the first alone touches files and prints."""
     import reference
 
-    if "tolerance" in options:
-        checked_tolerance(options["tolerance"])
     solve = partial(reference.solve, case, **options)  # without DOLFINx, this says how to get it
 
     from mpi4py import MPI
@@ -87,9 +82,6 @@ def _solve_and_save(solve: Callable[..., Solution], out: Path, interim: Path, as
             error.partial.save(interim)
             day = error.partial.time_reached
             print(f"Kept what was computed, to day {day:.4g}, as a failed run in {interim}", file=sys.stderr)
-        raise
-    except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
         raise
     run.save(out)
     if as_json:

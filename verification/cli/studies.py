@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from verification.cli.terminal import print_json, print_table
+from verification.exit_status import INCONCLUSIVE
 
 if TYPE_CHECKING:
     from verification.studies.result import Study
 
-INCONCLUSIVE = 3
 
 Folder = Annotated[
     Path, typer.Option(metavar="DIR", help="For the report. Finished runs there are not repeated.")
@@ -20,10 +20,6 @@ CancerThreshold = Annotated[
     float | None,
     typer.Option(help="A mean cancer density, in cells/m², to count days below.", show_default="0.1 C0"),
 ]
-
-
-def listed(text: str) -> list[str]:
-    return [word.strip() for word in text.split(",") if word.strip()]
 
 
 def finish(study: "Study | None", as_json: bool) -> None:

@@ -19,6 +19,7 @@ SECTORS, SLABS = 8, 5
 # A hole's radius is at least this many times the typical distance to a row, kept within these bounds.
 # 200 even points at 40 even times just clear the lower bounds; 200 random points at 18 times, the upper.
 WIDE, DISK_HOLE, TIME_HOLE = 3.6, (0.09, 0.22), (0.015, 0.03)
+THINNEST_GAP = 0.02  # the probes' own spacing
 WIDE_IN_A_LATTICE = 2.0  # random points leave gaps by chance, and a lattice does not
 
 
@@ -60,13 +61,19 @@ def _unsampled_disk(x: np.ndarray, y: np.ndarray) -> float:
     probes = np.column_stack(Disk().sunflower(DISK_PROBES))
     tree = _thinned(np.c_[x, y])
     clearance = _clearance(tree, probes)
-    close, far = np.quantile(np.minimum(tree.query(tree.data, k=[2])[0], 2), [0.1, 0.9])
-    wide = WIDE_IN_A_LATTICE if close > 0.85 * far else WIDE
-    radius = max(wide * np.median(clearance), DISK_HOLE[0])
-    # A ball on the rim is half outside the disk, so it must be larger to count.
-    outside = np.maximum(1 - (1 - np.hypot(*probes.T)) / radius, 0)
-    holes = _in_holes(probes, clearance, np.minimum(radius * (1 + outside / 2), DISK_HOLE[1]))
-    return float(np.mean(holes | _beyond(x, y, 0, probes, 0)))
+    spacing = np.minimum(tree.query(tree.data, k=[2])[0][:, 0], 2)
+    close, far = np.quantile(spacing, [0.1, 0.9])
+    usual = (WIDE_IN_A_LATTICE if close > 0.85 * far else WIDE) * np.median(clearance)
+
+    def holes(radius: float) -> np.ndarray:
+        # A ball on the rim is half outside the disk, so it must be larger to count.
+        outside = np.maximum(1 - (1 - np.hypot(*probes.T)) / radius, 0)
+        return _in_holes(probes, clearance, np.minimum(radius * (1 + outside / 2), DISK_HOLE[1]))
+
+    # A dense table can lack a thin ring or strip. A part that is merely sparser has lone rows in it.
+    thin = max(usual, THINNEST_GAP)
+    gaps = holes(thin) & (_clearance(KDTree(tree.data[spacing > np.sqrt(2) * thin]), probes) > DISK_HOLE[0])
+    return float(np.mean(holes(max(usual, DISK_HOLE[0])) | gaps | _beyond(x, y, 0, probes, 0)))
 
 
 def _unsampled_together(x: np.ndarray, y: np.ndarray, t: np.ndarray) -> float:

@@ -37,7 +37,7 @@ def calibrate(
 ) -> Study:
     """Estimate the parameters `fit`, starting from the case's values, with 95% intervals.
 
-    `observations` is a table (a file, DataFrame or dict of arrays) of x, y, t and any fields. NaN marks a gap.
+    `observations` is a file, DataFrame or dict of arrays, of x, y, t and any fields. NaN marks a gap.
     """
     names = list(dict.fromkeys([fit] if isinstance(fit, str) else fit))
     if not 0 < len(names) <= MOST_PARAMETERS:
@@ -50,7 +50,7 @@ def calibrate(
 
     found = estimate(case, names, data, seed=seed, progress=progress)
     truth = solve(found.run.case, tolerance=1e-4, progress=progress)
-    parameters = _intervals(found, names, sum(np.isfinite(seen).sum() for seen in data.values.values()))
+    parameters = _intervals(found, names, data.count)
     fields = confirmation(found.run, truth, data, found.noise)
     faults = doubts(fields)
     summary = (
@@ -84,7 +84,8 @@ def calibrate(
 
 
 def _intervals(found: "Estimate", names: Sequence[str], count: int) -> dict[str, dict[str, Any]]:
-    factors = np.exp(stats.t.ppf(0.975, count - len(names)) * np.sqrt(found.covariance.diagonal()))
+    reach = stats.t.ppf(0.975, count - len(names)) * np.sqrt(found.covariance.diagonal())
+    factors = np.exp(np.minimum(reach, 100))
     case = found.run.case
     valid = {parameter.name: parameter.bounds for parameter in case.model.parameters}
     intervals = {}

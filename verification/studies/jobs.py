@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-import pinn
 import reference
 from meshes import RingLayout
 from reference.time_grids import gently_graded
@@ -18,6 +17,7 @@ from tumor_model import Case, Solution, SolverError, load_run
 from tumor_model.files import atomic_path
 from tumor_model.norms import ErrorGrid
 from tumor_model.runfile import fingerprint
+from verification import solvers
 from verification.studies.quantities import Quantities, summarise
 
 FROZEN_SWEEP_TOLERANCE = 1e-8
@@ -85,12 +85,8 @@ class Job:
         return outcome
 
     def _solve(self, checkpoint: Path | None) -> Solution:
-        if self.solver == "pinn":
-            return pinn.solve(self.case, checkpoint=checkpoint, **self.options)
-        if self.solver == "pinn-paper":
-            from pinn import paper
-
-            return paper.solve(self.case, checkpoint=checkpoint, **self.options)
+        if self.solver != "fem":
+            return solvers.package(self.solver).solve(self.case, checkpoint=checkpoint, **self.options)
         if self.frozen is None:
             return reference.solve(self.case, comm=_alone(), **self.options)
         times = [step * self.case.duration for step in self.frozen.steps]

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from tumor_model import Case
-from tumor_model.osteosarcoma import RECONSTRUCTION_NOTE
 from tumor_model.runfile import describe_case
 from verification.report import Section, Table, write_report
+from verification.report.parameters import parameter_section
 from verification.report_folder import REPORT_FILES, replacing
 
 
@@ -31,18 +31,11 @@ class Study:
     ) -> "Study":
         """Write the report, which opens with `tables`. Earlier ones are kept."""
         data = self.data | {"conclusive": self.conclusive, "summary": self.summary}
-        rows = [
-            [p.name, f"{case.parameters[p.name]:.6g}", p.unit, "set" if p.name in case.changed else p.origin]
-            for p in case.model.parameters
-        ]
-        parameters = Section(
-            "Parameters", [RECONSTRUCTION_NOTE, Table(["Name", "Value", "Unit", "Origin"], rows)]
-        )
         with replacing(out, REPORT_FILES) as scratch:
             write_report(
                 scratch / REPORT_FILES[0],
                 self.title,
-                [Section("Results", self.tables), *sections, parameters],
+                [Section("Results", self.tables), *sections, parameter_section(case)],
                 verdict=None if self.conclusive else "inconclusive",
                 summary=self.summary,
                 data=data | {"case": describe_case(case)},

@@ -12,16 +12,14 @@ import numpy as np
 
 from tumor_model import OSTEOSARCOMA, Case, InputError, Solution, load_run
 from tumor_model.cost import Progress, silent
-from tumor_model.errors import unknown_name
-from tumor_model.norms import checked_tolerance
 from verification.figures import average_curves, field_maps, literal
 from verification.report import Picture, Section, Table
+from verification.solvers import checked_options
 from verification.studies.jobs import Job, Outcome
 from verification.studies.pool import check_count, open_pool
 from verification.studies.quantities import LABELS, checked_threshold, tumor_species
 from verification.studies.result import Study
 
-SOLVERS = ("fem", "pinn", "pinn-paper")
 MOST_DRAWN = 6
 
 
@@ -44,7 +42,9 @@ def sweep(
     measured against the reference. Under mpirun, ranks other than the first return None.
     """
     solver = solver or ("pinn" if seeds > 1 else "fem")
-    options = _options(solver, seeds, tolerance, epochs)
+    options = checked_options(solver, tolerance=tolerance, epochs=epochs)
+    if seeds < 1 or (seeds > 1 and solver == "fem"):
+        raise InputError("seeds must be at least 1, and more apply only to the solvers pinn and pinn-paper")
     named = _expanded(
         cases or [Case(OSTEOSARCOMA, name) for name in OSTEOSARCOMA.scenarios], vary or {}, seeds
     )
@@ -102,17 +102,6 @@ def side_by_side(runs: Mapping[str, Solution]) -> list[Section]:
                 Picture(field_maps(mapped, species.name), f"{species.name}, on one colour scale.")
             )
     return [Section("Side by side", pictures)]
-
-
-def _options(solver: str, seeds: int, tolerance: float | None, epochs: int | None) -> dict[str, Any]:
-    if solver not in SOLVERS:
-        raise unknown_name("solver", solver, SOLVERS)
-    if seeds < 1 or (seeds > 1 and solver == "fem"):
-        raise InputError("seeds must be at least 1, and more apply only to the solvers pinn and pinn-paper")
-    if (epochs if solver != "pinn-paper" else tolerance) is not None:
-        raise InputError("epochs apply only to the solver pinn-paper, and a tolerance only to the others")
-    given = {"tolerance": None if tolerance is None else checked_tolerance(tolerance), "epochs": epochs}
-    return {name: value for name, value in given.items() if value is not None}
 
 
 def _expanded(

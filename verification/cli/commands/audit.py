@@ -3,8 +3,10 @@ from typing import Annotated
 
 import typer
 
+from tumor_model import OSTEOSARCOMA, InputError
 from verification.cli.options import AsJson, Seed, Settings, case_from
 from verification.cli.results import refuse_mpi
+from verification.cli.studies import Workers
 from verification.cli.terminal import print_json, print_table, progress_bar
 
 
@@ -37,31 +39,37 @@ def audit(
         bool, typer.Option("--markdown", help="Write Markdown and PNG files, not HTML.")
     ] = False,
     seed: Seed = 0,
+    workers: Workers = None,
     settings: Settings = None,
     as_json: AsJson = False,
 ) -> None:
     """Test the published results: retrain the paper's PINN, measure its true error and judge each claim."""
     from verification.audit import audit as run_audit
-    from verification.audit import report
+    from verification.audit import report, summary, tables
     from verification.report_folder import check_folder
 
     refuse_mpi()
-    parameters = case_from(case, settings, None).parameters
+    chosen = case_from(case, settings, None)
+    if chosen.model != OSTEOSARCOMA or chosen.initial_fields:
+        raise InputError(
+            f"the audit is of the paper's model and initial fields, so {case} cannot change them"
+        )
     check_folder(out)
     with progress_bar() as progress:
         result = run_audit(
-            parameters,
+            chosen.parameters,
             runs=runs or out / "runs",
             full=full,
             epochs=epochs,
             paper_tables=paper_tables,
             seed=seed,
+            workers=workers,
             progress=progress,
         )
-        progress("writing the report", 0.0)
+        progress("Writing the report", 0.0)
         page = report.write(result, out, markdown=markdown)
     if as_json:
-        print_json(report.as_data(result) | {"report": page})
+        print_json(summary.as_data(result) | {"report": page})
     else:
-        print_table(report.error_table(result))
-        print(report.headline(result), f"Report: {page}", sep="\n")
+        print_table(tables.error_table(result))
+        print(summary.headline(result), f"Report: {page}", sep="\n")

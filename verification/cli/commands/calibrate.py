@@ -4,9 +4,17 @@ from typing import Annotated
 import typer
 
 import verification
-from verification.cli.options import CASE_HELP, AsJson, ModelFile, Seed, Settings, case_from
+from verification.cli.options import (
+    CASE_HELP,
+    AsJson,
+    ModelFile,
+    Seed,
+    Settings,
+    case_from,
+    comma_separated,
+)
 from verification.cli.results import refuse_mpi
-from verification.cli.studies import finish, listed
+from verification.cli.studies import finish
 from verification.cli.terminal import progress_bar
 
 
@@ -31,6 +39,6 @@ def calibrate(
     chosen = case_from(case, settings, model)
     with progress_bar() as progress:
         study = verification.calibrate(
-            observations, chosen, listed(fit), seed=seed, out=out, progress=progress
+            observations, chosen, comma_separated(fit), seed=seed, out=out, progress=progress
         )
     finish(study, as_json)

@@ -1,19 +1,17 @@
-"""pinncheck fit"""
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from tumor_model import InputError
-from verification.cli.options import AsJson, Seed
+from verification.cli.options import AsJson, Seed, assignments
 from verification.cli.terminal import print_json, print_table, progress_bar
+from verification.exit_status import INCONCLUSIVE
 
 if TYPE_CHECKING:
     from verification.growth import Study
 
 MOST_ROWS = 40
-INCONCLUSIVE = 3
 LAW_HELP = (
     "verhulst, montroll, gompertz, bertalanffy, exponential, or FILE.py:NAME, which executes the file. "
     "May be repeated. By default all five are ranked."
@@ -87,10 +85,7 @@ def fit(
     from verification.growth.report import study_data
     from verification.report_folder import check_folder
 
-    filters = [condition.partition("=") for condition in only or ()]
-    if not all(equals for _, equals, _ in filters) or len({name for name, _, _ in filters}) < len(filters):
-        raise InputError("--only takes COLUMN=VALUE, once for each column")
-    wanted = {name: cell for name, _, cell in filters}
+    wanted = assignments("--only", only)
     reading = Layout(time, value, subject, group, length, width, layout, dates, sheet, wanted)
     if data is None and reading != Layout():
         raise InputError("options for reading a file need a file")

@@ -1,21 +1,11 @@
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tumor_model import InputError
 from verification.cli.options import AsJson, CaseArgument, Force, ModelFile, Settings, case_from
 from verification.cli.results import refuse_mpi
-
-
-class Solver(StrEnum):
-    fem = "fem"
-    pinn = "pinn"
-    paper = "pinn-paper"
-
-
-OPTIONS = {Solver.fem: ("tolerance",), Solver.pinn: ("tolerance", "seed"), Solver.paper: ("epochs", "seed")}
+from verification.solvers import Solver, checked_options
 
 
 def solve(
@@ -43,12 +33,7 @@ def solve(
     """
     from verification.cli import solving
 
-    given = {"tolerance": tolerance, "seed": seed, "epochs": epochs}
-    options = {name: value for name, value in given.items() if value is not None}
-    for name in options:
-        if name not in OPTIONS[solver]:
-            takes = " and ".join(f"--{other}" for other in OPTIONS[solver])
-            raise InputError(f"--{name} does not apply to the solver {solver}, which takes {takes}")
+    options = checked_options(solver, tolerance=tolerance, seed=seed, epochs=epochs)
     chosen = case_from(case, settings, model)
     if solver is Solver.fem:
         solving.solve_reference(chosen, options, out, force, as_json)

@@ -4,11 +4,18 @@ from typing import Annotated
 import typer
 
 import verification
-from tumor_model import InputError
-from verification.cli.commands.solve import Solver
-from verification.cli.options import CASE_HELP, AsJson, ModelFile, Settings, case_from
-from verification.cli.studies import CancerThreshold, Folder, Workers, finish, listed
+from verification.cli.options import (
+    CASE_HELP,
+    AsJson,
+    ModelFile,
+    Settings,
+    assignments,
+    case_from,
+    comma_separated,
+)
+from verification.cli.studies import CancerThreshold, Folder, Workers, finish
 from verification.cli.terminal import progress_bar
+from verification.solvers import Solver
 
 
 def sweep(
@@ -33,12 +40,7 @@ def sweep(
     as_json: AsJson = False,
 ) -> None:
     """Solve many cases or seeds and set them side by side. A failed run does not stop the rest."""
-    values = {}
-    for entry in vary or ():
-        name, equals, text = entry.partition("=")
-        if not equals or name.strip() in values:
-            raise InputError(f"--vary takes NAME=A,B,… once for each parameter, not {entry!r}")
-        values[name.strip()] = listed(text)
+    values = {name: comma_separated(text) for name, text in assignments("--vary", vary).items()}
     sources = cases or case_from(None, settings, model).model.scenarios
     chosen = {source: case_from(source, settings, model) for source in sources}
     with progress_bar() as progress:
