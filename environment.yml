@@ -25,7 +25,6 @@ dependencies:
   - rich=15
   - threadpoolctl=3
   - xarray
-  - h5netcdf=1
   - meshio=5.3
   - salib=1.5
   - joblib=1

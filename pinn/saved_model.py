@@ -65,4 +65,8 @@ def export_saved_model(solution: Solution, folder: str | Path) -> None:
     if not isinstance(solution.representation, SeparableFields):
         raise InputError(f"a SavedModel needs a run of the solver pinn, and this one is of {solution.solver}")
     model = Exported(solution, solution.representation)
-    tf.saved_model.save(model, str(folder), signatures=model.__call__)
+    try:
+        tf.saved_model.save(model, str(folder), signatures=model.__call__)
+    except tf.errors.OpError as error:
+        cause = error.message.rpartition("; ")[2].partition(" [")[0]
+        raise InputError(f"cannot write the SavedModel: {cause}") from error

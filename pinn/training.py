@@ -15,7 +15,7 @@ from pinn.marching import Round, Stalled, TooCoarse
 from pinn.network import Network
 from tumor_model import Case, Solution, SolverError
 from tumor_model.cost import Progress, Stopwatch
-from tumor_model.norms import ErrorGrid
+from tumor_model.norms import ErrorGrid, missed_at_start
 from tumor_model.runfile import resumable
 from tumor_model.scaling import ScaledProblem, crowding_blow_up
 
@@ -24,6 +24,7 @@ MOST_ROUNDS = 8
 TIGHTEST_TOLERANCE, TIGHTEST_ACCURACY, LOOSEST_ACCURACY = 1e-8, 2e-9, 1e-3
 
 SAME_DAY = 0.01  # two rounds must agree this well on a blow-up
+OVERLOOKED = 0.01  # of an initial total
 SECONDS_BETWEEN_CHECKPOINTS = 5.0
 
 
@@ -99,6 +100,8 @@ class Trainer:
             self._march()
         except Stalled as error:
             raise self._error(f"{self._where}, {error}", self._failed()) from error
+        except OverflowError as error:
+            raise self._error(f"{self._where}, the fields overflow", self._failed()) from error
         except TooCoarse as error:
             self._grow(self._training, error.residuals, accuracy, f"the fields are too sharp {self._where}")
             return None
@@ -115,6 +118,7 @@ class Trainer:
             )
             worst = float(np.max([*estimate.values(), negativity, residuals.overall]))
             if worst <= self._tolerance:
+                self._check_start()
                 return replace(solution, error_estimate=estimate, cost=self._stopwatch.read())
             shortfall = f"its estimated error is still {worst:.1e}"
         training = replace(training, previous=latest.fields(), previous_blow_up_day=latest.blow_up_day)
@@ -140,6 +144,14 @@ class Trainer:
         grid = ErrorGrid.over(self._case, solution.time_reached)
         samples = grid.sample(solution)
         return grid.relative_errors(grid.sample(coarser), samples), max(grid.negativity(samples).values())
+
+    def _check_start(self) -> None:
+        points, scales = self._training.round.network.space.training, self._case.scales
+        seen = self._problem.initial(points.x, points.y)
+        means = {name: 2 * points.area @ grid.mean(axis=(0, 1)) * scales[name] for name, grid in seen.items()}
+        for name, share in missed_at_start(self._case, means).items():
+            if share > max(OVERLOOKED, self._tolerance):
+                raise self._error(f"the initial {name} has a peak that is too narrow for it", None)
 
     def _grow(self, training: Training, residuals: Residuals, accuracy: float, shortfall: str) -> None:
         if training.number == MOST_ROUNDS:

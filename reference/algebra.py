@@ -72,4 +72,6 @@ class Factorised(Operator):
 
     def solve(self, values: np.ndarray) -> np.ndarray:
         self._solver.apply(self._column(values), self._input)
+        if self._solver.getFailedReason() == PETSc.PC.FailedReason.FACTOR_OUTMEMORY:  # PETSc does not raise
+            raise MemoryError
         return self._input.array_r.copy()

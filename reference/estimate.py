@@ -1,10 +1,8 @@
 """The error of a solution, judged from one with a lower degree and longer steps."""
 
-import numpy as np
-
 from reference.fixed import Discretisation
 from tumor_model import Solution
-from tumor_model.norms import ErrorGrid, yardstick
+from tumor_model.norms import ErrorGrid, missed_at_start
 
 # The gap is about the coarse solution's error, and one more degree leaves a tenth to a half of that.
 SHARE_OF_GAP = 0.5
@@ -21,13 +19,7 @@ def estimate_errors(
     return {field: SHARE_OF_GAP * gap + ROUNDING for field, gap in gaps.items()}, grid.negativity(samples)
 
 
-def missed_at_start(discretisation: Discretisation) -> dict[str, float]:
-    """The share of each initial total that the nodes miss. Two meshes can both overlook a narrow peak."""
+def missed_by_nodes(discretisation: Discretisation) -> dict[str, float]:
     case, system = discretisation.case, discretisation.system
-    x, y, weights = case.domain.quadrature(rings=400, angles=256)
     seen = system.species(system.space.mean(system.initial_state))
-    return {
-        name: abs(seen[name] * case.scales[name] - weights @ exact)
-        / yardstick(case, name, float(np.sqrt(weights @ exact**2)))
-        for name, exact in case.initial(x, y).items()
-    }
+    return missed_at_start(case, {name: float(mean) * case.scales[name] for name, mean in seen.items()})

@@ -6,7 +6,7 @@ from mpi4py import MPI
 from threadpoolctl import threadpool_limits
 
 from reference.adapt import Tails, first_layout
-from reference.estimate import estimate_errors, missed_at_start
+from reference.estimate import estimate_errors, missed_by_nodes
 from reference.fixed import Discretisation
 from tumor_model import Case, Solution, SolverError
 from tumor_model.cost import Progress, Stopwatch, silent
@@ -117,8 +117,8 @@ class _Refinement:
     def _judge(self, coarse: _Attempt, fine: _Attempt, discretisation: Discretisation) -> float:
         """Keep the fine solution with its estimate, and return its worst defect."""
         errors, negativity = estimate_errors(coarse.solution, fine.solution)
-        for name, missed in missed_at_start(discretisation).items():
-            errors[name] = max(errors[name], float(missed))
+        for name, missed in missed_by_nodes(discretisation).items():
+            errors[name] = max(errors[name], missed)
         self._best = replace(fine.solution, error_estimate=errors)
         if fine.failure or coarse.failure:
             # A mesh that is too coarse can blow up by itself: believe only what both solutions show.

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from tumor_model.errors import InputError
 
+SCRATCH = ".writing-"  # starts the name of a folder of unfinished files
+
 
 @contextmanager
 def _scratch_beside(path: Path) -> Iterator[Path]:
@@ -15,10 +17,11 @@ def _scratch_beside(path: Path) -> Iterator[Path]:
         if path.is_dir():
             raise InputError(f"cannot write {path}: it is a folder")
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=SCRATCH) as folder:
             yield Path(folder) / path.name
     except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
+        shown = Path(*(part for part in path.parts if not part.startswith(SCRATCH)))
+        raise InputError(f"cannot write {shown}: {error.strerror or error}") from error
 
 
 @contextmanager

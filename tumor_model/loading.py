@@ -1,5 +1,6 @@
 """Cases from scenario names and TOML files, and users' own models."""
 
+import math
 import runpy
 import tomllib
 from collections.abc import Mapping
@@ -16,6 +17,7 @@ from tumor_model.variants import built_in_model
 
 DEFAULT_SCENARIO = "clusters"
 LARGEST_CASE_FILE = 1_000_000
+EXTREME = 1e100  # its square is still a float
 CASE_KEYS = {"scenario": str, "model": str, "parameters": dict, "initial": dict}
 
 
@@ -42,7 +44,14 @@ def load_case(
     scenario = content.get("scenario", default)
     if scenario not in model.scenarios:
         scenario = {name.casefold(): name for name in model.scenarios}.get(scenario.casefold(), scenario)
-    return Case(model, scenario, values, initial_fields=initial)
+    return _computable(Case(model, scenario, values, initial_fields=initial))
+
+
+def _computable(case: Case) -> Case:
+    for name, value in case.parameters.items():
+        if EXTREME < abs(value) < math.inf or (name == "R" and value < 1 / EXTREME):
+            raise InputError(f"{name} = {value:g} is too extreme to compute with: the limit is 1e±100")
+    return case
 
 
 def _read_case_file(path: Path) -> dict[str, Any]:

@@ -100,3 +100,16 @@ class ErrorGrid:
             / yardstick(self.case, name, np.abs(samples[name]).max())
             for name in self.case.model.species_names
         }
+
+
+def missed_at_start(case: Case, means: Mapping[str, float]) -> dict[str, float]:
+    """The share of each species' initial total that a solver misses, given the `means` that it sees.
+
+    Comparing two of its solutions cannot tell, since both can overlook a narrow peak.
+    """
+    x, y, weights = case.domain.quadrature(rings=400, angles=256)
+    x, y, weights = np.r_[0, x], np.r_[0, y], np.r_[1e-30, weights]  # tumours start at the centre
+    return {
+        name: float(abs(means[name] - weights @ exact) / yardstick(case, name, weights @ np.abs(exact)))
+        for name, exact in case.initial(x, y).items()
+    }

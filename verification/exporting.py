@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from tumor_model import InputError, Solution
-from tumor_model.files import atomic_path, check_writable
+from tumor_model.files import SCRATCH, atomic_path, check_writable
 from tumor_model.osteosarcoma import RECONSTRUCTION_NOTE
 
 MOST_VALUES = 250_000_000  # 2 GB
@@ -63,10 +63,9 @@ def write_netcdf(run: Solution, path: Path, resolution: int, days: np.ndarray) -
     # "day", unlike "days", is not turned into a time difference on opening.
     axes = {"t": (days, "day"), "y": (side, "m"), "x": (side, "m")}
     coordinates = {name: (name, along, {"units": unit}) for name, (along, unit) in axes.items()}
-    # Built in memory, because HDF5 can crash the process when a disk fills up under it.
-    content = xarray.Dataset(variables, coordinates, _origin(run)).to_netcdf(engine="h5netcdf")
     with atomic_path(path) as scratch:
-        scratch.write_bytes(content)
+        # SciPy's NetCDF 3, because HDF5 crashes the process when the disk or the memory fills up under it.
+        xarray.Dataset(variables, coordinates, _origin(run)).to_netcdf(scratch, engine="scipy")
 
 
 def _triangles(run: Solution, resolution: int) -> tuple[np.ndarray, np.ndarray]:
@@ -119,6 +118,6 @@ def write_saved_model(run: Solution, folder: Path) -> None:
     if folder.exists():
         raise InputError(f"{folder} exists: a SavedModel needs a new folder")
     check_writable(folder)
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".writing-") as scratch:
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=SCRATCH) as scratch:
         pinn.export_saved_model(run, Path(scratch, "model"))
         Path(scratch, "model").rename(folder)

@@ -12,17 +12,15 @@ from tumor_model import Case, InputError, Solution
 from tumor_model.domain import ROUNDING
 from tumor_model.representations import Arrays
 from tumor_model.tables import Sheet, find_columns, listed, read_table
+from tumor_model.tables.limits import MOST_ROWS
 from verification.slips import coordinate_slips
 
 COORDINATES = {"x": "m", "y": "m", "t": "day"}
-MOST_ROWS = 5_000_000
 BATCH, MOST_THREADS = 40_000, 8
 
 
 def coordinates(sheet: Sheet, case: Case, end: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The table's x, y and t, which must lie in the disk and between days 0 and `end`."""
-    if len(sheet) > MOST_ROWS:
-        raise InputError(f"{sheet.source} has {len(sheet):,} rows, and the limit is {MOST_ROWS:,}")
     found = find_columns(sheet, case.model.units | COORDINATES)
     if missing := [name for name in COORDINATES if name not in found]:
         has = f"Its columns: {listed(sheet.names)}" if sheet.has_header else "It needs a header: x,y,t,…"

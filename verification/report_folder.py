@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tumor_model import InputError, Solution
-from tumor_model.files import check_writable
+from tumor_model.files import SCRATCH, check_writable
 
 if TYPE_CHECKING:
     from verification.verdict import Comparison
@@ -37,7 +37,7 @@ def dated_folder(parent: Path, moment: datetime) -> Path:
 def replacing(folder: Path, names: Sequence[str]) -> Iterator[Path]:
     """A scratch folder to write `names` in. Only once all are complete do the old ones move to earlier/."""
     check_folder(folder)
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as scratch:
+    with tempfile.TemporaryDirectory(dir=folder, prefix=SCRATCH) as scratch:
         yield Path(scratch)
         if old := [folder / name for name in names if (folder / name).exists()]:
             archive = dated_folder(folder / "earlier", datetime.fromtimestamp(old[0].stat().st_mtime))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tumor_model.errors import InputError
-from tumor_model.tables.limits import MOST_CELLS, check_archive, check_limit
+from tumor_model.tables.limits import MOST_CELLS, MOST_ROWS, check_archive, check_limit
 from tumor_model.tables.sheet import Sheet, tidy
 
 
@@ -34,6 +34,7 @@ def from_arrays(source: str, columns: Mapping[str, Any]) -> Sheet:
 
 
 def from_frame(source: str, frame: pd.DataFrame) -> Sheet:
+    check_limit(source, len(frame), MOST_ROWS, "rows")
     if any(dtype.kind == "c" for dtype in frame.dtypes):
         raise InputError(f"{source} holds complex numbers")
     cells = frame.rename(columns=lambda name: tidy(str(name))).set_axis(pd.RangeIndex(1, len(frame) + 1))
@@ -50,5 +51,6 @@ def read_parquet(path: Path) -> Sheet:
     import pyarrow.parquet
 
     with pyarrow.parquet.ParquetFile(path) as file:
+        check_limit(path, file.metadata.num_rows, MOST_ROWS, "rows")
         check_limit(path, file.metadata.num_rows * file.metadata.num_columns, MOST_CELLS, "cells")
         return from_frame(str(path), file.read().to_pandas(ignore_metadata=True))

@@ -18,6 +18,7 @@ from tumor_model.tables.header import HEAD, header_line, named
 from tumor_model.tables.limits import (
     MOST_CELLS,
     MOST_COLUMNS,
+    MOST_ROWS,
     check_limit,
 )
 from tumor_model.tables.sheet import Sheet
@@ -35,6 +36,7 @@ def read_delimited(path: Path, largest: int) -> Sheet:
         head = _head(text, separator)
     header = header_line(head)
     width = len(head[header])
+    check_limit(path, text.count("\n") - text.count("\n\n") - header, MOST_ROWS, "rows")
     check_limit(path, width, MOST_COLUMNS, "columns")
     check_limit(path, width * text.count("\n"), MOST_CELLS, "cells")
     body = text.split("\n", header - 1)[-1].lstrip("#").encode()

@@ -7,12 +7,13 @@ from tumor_model.errors import InputError
 
 LARGEST_FILE = 2_000_000_000  # bytes, unpacked
 LARGEST_WORKBOOK = 200_000_000  # bytes, unpacked
+MOST_ROWS = 5_000_000
 MOST_CELLS = 120_000_000
 MOST_WORKBOOK_CELLS = 5_000_000
 MOST_COLUMNS = 20_000
 
 
-def check_limit(path: Path, size: int, limit: int, unit: str) -> None:
+def check_limit(path: Path | str, size: int, limit: int, unit: str) -> None:
     if size > limit:
         raise InputError(f"{path} holds more than {limit:,} {unit}, which is the limit")
 

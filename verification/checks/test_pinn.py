@@ -128,3 +128,8 @@ def test_a_killed_command_resumes(tmp_path):
     again = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "resuming" in again.stderr
     assert max(load_run(out).error_estimate.values()) <= 1e-5
+
+
+def test_a_tumour_that_falls_between_the_points_is_refused():
+    with pytest.raises(SolverError, match="initial C has a peak that is too narrow"):
+        pinn.solve(load_case("uniform", {"tumor_width": 1e-9, "T": 1}), tolerance=1e-2)
