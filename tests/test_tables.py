@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tumor_model import InputError
-from tumor_model.tables import read_table, write_table
+from tumor_model.tables import as_sheet, find_columns, read_table, write_table
 
 CLEAN = "name,t,v\nµ1,1,1050.25\nb,2.5,\nc,3,-7\n"
 SAME = {
@@ -108,3 +108,12 @@ def test_formulas_stay_text(tmp_path):
 @pytest.mark.parametrize(("label", "encoding"), [("é3", "utf-8"), ("Зово", "utf-8"), ("é3", "cp1252")])
 def test_labels_in_short_files_survive(tmp_path, label, encoding):
     assert table_of(tmp_path, f"m,v\n{label},1\n{label},2\n", encoding).text("m").tolist() == [label] * 2
+
+
+def test_a_row_of_units_is_read_and_checked(tmp_path):
+    (tmp_path / "a.csv").write_text("x;t;I\n[m];days;-\n0,5;2;1\n")
+    sheet = as_sheet(tmp_path / "a.csv")
+    found = find_columns(sheet, {"x": "m", "t": "day", "I": ""})
+    assert [sheet.numbers(heading).tolist() for heading in found.values()] == [[0.5], [2], [1]]
+    with pytest.raises(InputError, match="convert 't .days.' to s"):
+        find_columns(sheet, {"t": "s"})

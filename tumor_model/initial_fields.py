@@ -128,9 +128,9 @@ def with_tables_read(name: str, unit: str, shapes: Any, folder: Path) -> Sequenc
     def read(entry: Any) -> Any:
         if not isinstance(entry, Mapping) or "table" not in entry:
             return entry
-        from tumor_model.tables import find_columns, listed, read_table
+        from tumor_model.tables import as_sheet, find_columns, listed
 
-        sheet = read_table(folder / str(entry["table"]))
+        sheet = as_sheet(folder / str(entry["table"]))
         wanted = {"x": "m", "y": "m", name: unit}
         found = find_columns(sheet, wanted)
         if len(found) < len(wanted):

@@ -9,6 +9,7 @@ from verification.report import Section, Table, write_report
 from verification.report.markdown import markdown_files
 
 TITLES = {"checks": "Accuracy checks", "benchmarks": "Benchmarks"}
+SEEDS = "fixed in each test"
 
 
 @pytest.fixture(scope="session")
@@ -21,11 +22,11 @@ def _published(pytestconfig):
         }
         path = pytestconfig.rootpath / "reports" / f"{page}.html"
         whole = [Section(*item) for item in sections.items()]
-        write_report(path, TITLES[page], whole, data=tables)
+        write_report(path, TITLES[page], whole, data=tables, seed=SEEDS)
         folder = path.with_suffix("")  # the same as Markdown, for reports/summary
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
-        for name, content in markdown_files(TITLES[page], "", whole, tables).items():
+        for name, content in markdown_files(TITLES[page], "", whole, tables, SEEDS).items():
             (folder / name).write_bytes(content)
 
 

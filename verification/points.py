@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from tumor_model import Case, InputError, Solution
 from tumor_model.domain import ROUNDING
 from tumor_model.representations import Arrays
-from tumor_model.tables import Sheet, find_columns, listed, read_table
+from tumor_model.tables import Sheet, as_sheet, find_columns, listed
 from tumor_model.tables.limits import MOST_ROWS
 from verification.slips import coordinate_slips
 
@@ -72,7 +72,7 @@ def values_at(run: Solution, x: np.ndarray, y: np.ndarray, t: np.ndarray, column
 
 def sample_points(run: Solution, points: str | Path) -> Arrays:
     """The columns x, y, t and every field, in the order of the rows of the table `points`."""
-    x, y, t = coordinates(read_table(points), run.case, run.time_reached)
+    x, y, t = coordinates(as_sheet(points), run.case, run.time_reached)
     return {"x": x, "y": y, "t": t} | values_at(run, x, y, t, list(run.fields))
 
 

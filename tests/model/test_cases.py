@@ -98,3 +98,8 @@ def test_a_slip_in_a_reaction_is_named_on_loading(tmp_path):
     (tmp_path / "mine.py").write_text(f"from tumor_model import OSTEOSARCOMA\n{slip}")
     with pytest.raises(InputError, match="reaction of M.*lambda_X"):
         load_model(f"{tmp_path}/mine.py:MINE")
+
+
+def test_letter_case_and_old_line_ends_do_not_change_a_case(tmp_path):
+    (tmp_path / "case.toml").write_bytes(b'scenario = "Ring"\r[parameters]\rT = 5\r')
+    assert load_case(tmp_path / "case.toml") == load_case("ring", {"T": 5})

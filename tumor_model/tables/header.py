@@ -3,6 +3,7 @@
 import re
 import statistics
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -49,3 +50,12 @@ def named(path: Path, cells: pd.DataFrame, notes: list[str], marks: frozenset[st
     notes += ["decimal commas"] * ("," in marks) + ["no header"] * (not has_header)
     body = cells.iloc[int(has_header) :].set_axis(names, axis=1)
     return Sheet(str(path), body, tuple(notes), has_header, marks, header_line=int(cells.index[0]))
+
+
+def with_units_in_header(sheet: Sheet) -> Sheet:
+    """Move a row of units, just below the header, into the headings, where they are checked."""
+    top = sheet.cells.iloc[0].astype("str").fillna("").str.strip("()[]")
+    if len(sheet) < 2 or numerals.is_number(top).any() or numerals.is_missing(top).all():
+        return sheet
+    names = [f"{name} ({unit})" if unit else name for name, unit in zip(sheet.names, top, strict=True)]
+    return replace(sheet, cells=sheet.cells.iloc[1:].set_axis(names, axis=1))

@@ -9,6 +9,7 @@ import pandas as pd
 from tumor_model.errors import InputError
 from tumor_model.tables.arrays import from_arrays, from_frame, read_npz, read_parquet
 from tumor_model.tables.delimited import read_delimited
+from tumor_model.tables.header import with_units_in_header
 from tumor_model.tables.limits import LARGEST_FILE, LARGEST_WORKBOOK, check_limit
 from tumor_model.tables.sheet import Sheet
 from tumor_model.tables.workbook import read_workbook
@@ -17,9 +18,9 @@ type Tabular = str | Path | Mapping[str, Any] | pd.DataFrame
 
 
 def as_sheet(source: Tabular) -> Sheet:
-    """A file, a dict of arrays or a DataFrame."""
+    """A table of points, from a file, a dict of arrays or a DataFrame."""
     if isinstance(source, str | Path):
-        return read_table(source)
+        return with_units_in_header(read_table(source))
     if not isinstance(source, Mapping | pd.DataFrame):
         raise InputError(f"a table is a file, a DataFrame or a dict of arrays, not {type(source).__name__}")
     table = (

@@ -61,10 +61,9 @@ def necrosis() -> Claim:
         "§4.4",
         f"boundary: mean N rises to {number(published.PEAKS['N']['boundary'])} while the tumour is extinct. "
         f"uniform: it ends at {number(reported)} with a large tumour.",
-        "N has no transport and one source, proportional to Tc·C. Any rates that give the rise and "
-        "later fall "
-        f"in boundary give at least {number(least)} in uniform, {number(least / reported)} times the "
-        "reported value.",
+        "N has no transport and one source, proportional to Tc·C. Any rates that give the rise and later "
+        f"fall in boundary give at least {number(least)} in uniform, "
+        f"{number(least / reported)} times the reported value.",
         ruled_out_if(least > MARGIN * reported),
     )
 
@@ -124,11 +123,10 @@ def interferon(observed: Observed) -> Claim:
         "§4.4",
         f"The peaks of I and Tc have the ratios {listed(peaks)}; their values on day 500 have "
         f"{listed(ends)}.",
-        f"By Eq. 6, I follows Tc within {1 / published.DELTA_I:.2f} day. A gap of {gap:.0%} needs Tc "
-        "to change "
-        f"by {needed:.0%} a day; the reported rise averages {described:.1%} a day. In the reference "
-        "(uniform), "
-        f"the ratio varies after day 1 by this fraction: {number(ratio.max() / ratio.min() - 1)}.",
+        f"By Eq. 6, I follows Tc within {1 / published.DELTA_I:.2f} day. A gap of {gap:.0%} needs Tc to "
+        f"change by {needed:.0%} a day; the reported rise averages {described:.1%} a day. "
+        "In the reference (uniform), the ratio varies after day 1 by this fraction: "
+        f"{number(ratio.max() / ratio.min() - 1)}.",
         ruled_out_if(needed > MARGIN * described),
     )
 
@@ -146,10 +144,9 @@ def displacement(observed: Observed) -> Claim:
     return Claim(
         "§5",
         f"Displacements stay below {number(published.DISPLACEMENT_BOUND)} m.",
-        "On a traction-free disk, mean ∇·u = mean(K ΔV + alpha p) / (λ + μ). If the paper's K is λ + "
-        "2μ/3 and "
-        f"nu ≥ 0, the growth reported for ring moves the rim by at least {number(least)} m. The reference's "
-        f"rim movement on day 500, in metres: {number(observed.rim_movement(500))}.",
+        "On a traction-free disk, mean ∇·u = mean(K ΔV + alpha p) / (λ + μ). If the paper's K is "
+        f"λ + 2μ/3 and nu ≥ 0, the growth reported for ring moves the rim by at least {number(least)} m. "
+        f"The reference's rim movement on day 500, in metres: {number(observed.rim_movement(500))}.",
         Status.CONDITIONAL if least > published.DISPLACEMENT_BOUND else Status.UNDECIDABLE,
     )
 

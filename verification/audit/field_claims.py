@@ -53,8 +53,7 @@ def _sensitivity(base: Observed, nudged: Mapping[str, Sequence[Observed]], miss:
     return Claim(
         "§4.2",
         f"uniform: changing {' or '.join(shifts)} by ±{published.SENSITIVITY_CHANGE:.0%} shifts the "
-        "peak of C by "
-        f"{least:g} to {most:g} days.",
+        f"peak of C by {least:g} to {most:g} days.",
         f"Mean C is highest on day {number(base.peak('C')[0])}. Shifts in days, lowered then raised: "
         + "; ".join(f"{name} {listed(pair)}" for name, pair in shifts.items())
         + ".",

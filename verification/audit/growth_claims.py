@@ -21,9 +21,8 @@ def claims() -> list[Claim]:
                 table,
                 f"{law.title()}'s law fits the V79 data with {values}.",
                 f"Integrated from the first measurement, these give an RMSE of {given.rmse:.3f}; the "
-                "best fit "
-                f"has {best.rmse:.3f}. With the initial value fitted too: {freed.rmse:.3f} and "
-                f"{best_freed.rmse:.3f}.",
+                f"best fit has {best.rmse:.3f}. With the initial value fitted too: "
+                f"{freed.rmse:.3f} and {best_freed.rmse:.3f}.",
                 reproduced_if(
                     agrees(given.rmse, best.rmse) or agrees(freed.rmse, best_freed.rmse),
                     Status.NOT_REPRODUCED,
@@ -49,8 +48,8 @@ def claims() -> list[Claim]:
             "§5",
             "Montroll's law fits better than Verhulst's.",
             f"The best RMSE is {pinned[1]:.3f} against {pinned[0]:.3f}, or {free[1]:.3f} against "
-            f"{free[0]:.3f} with "
-            "the initial value free. It contains Verhulst's law, so it cannot fit worse.",
+            f"{free[0]:.3f} with the initial value free. "
+            "It contains Verhulst's law, so it cannot fit worse.",
             reproduced_if(pinned[1] < pinned[0], Status.NOT_REPRODUCED),
         ),
     ]

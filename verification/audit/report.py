@@ -32,8 +32,7 @@ def _scope(audit: Audit) -> Section:
     )
     parts = [
         f"The subject is {published.SOURCE}. Its code, tables and figures were not available to us. "
-        "The networks "
-        "here follow its text; they are not the authors' own.",
+        "The networks here follow its text; they are not the authors' own.",
         "The parameters were declared to be the paper's own." if audit.paper_tables else RECONSTRUCTION_NOTE,
         f"Changed from the defaults: {changed}."
         if changed
@@ -44,15 +43,13 @@ def _scope(audit: Audit) -> Section:
     parts.append(
         f"On day 300 of uniform, the largest C is {number(ours)} in our run of the recipe and "
         f"{number(published.LARGEST_C[300]['uniform'])} in the paper. The errors below are those of "
-        "our runs; "
-        "the claims tested against the equations are the evidence about the paper's own fields."
+        "our runs; the claims tested against the equations are the evidence about the paper's fields."
     )
     for scenario, reference in audit.references.items():
         if reference.time_reached < published.T:
             parts.append(
-                f"{scenario}: the solution blows up near day {reference.time_reached:.4g}. Errors "
-                "cover the days "
-                "before that."
+                f"{scenario}: the solution blows up near day {reference.time_reached:.4g}. "
+                "Errors cover the days before that."
             )
     movement = max(abs(Observed(run).rim_movement(run.time_reached)) for run in audit.references.values())
     if movement > 0.1 * published.R:

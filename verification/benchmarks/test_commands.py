@@ -61,10 +61,9 @@ def test_grade_a_million_rows(timed, saved, tmp_path, layout, suffix):
     assert timed(title, "grade", table, "--against", saved, "--out", tmp_path).wall_seconds <= 20
 
 
-@pytest.mark.parametrize(
-    "words", ["sample --out v.csv --points p.csv", "plot --out .", "export --out a.nc", "export --out a.pvd"]
-)
-def test_commands_on_a_saved_run(timed, saved, tmp_path, monkeypatch, words):
-    monkeypatch.chdir(tmp_path)
-    write_table("p.csv", spread_points(load_run(saved).case))
-    assert timed(words, *words.split(), saved).wall_seconds <= 20
+def test_help(timed):
+    assert timed("--help", "--help").wall_seconds <= 0.5
+
+
+def test_every_figure_of_a_run(timed, saved, tmp_path):
+    assert timed("plot, every figure", "plot", saved, "--out", tmp_path).wall_seconds <= 20

@@ -12,7 +12,7 @@ from tumor_model.arithmetic import State
 from tumor_model.growth import LAWS, Problem, v79
 from tumor_model.tables import write_table
 from verification.benchmarks.timing import timed_command
-from verification.growth.simulation import TYPICAL, cohort
+from verification.growth.simulation import TYPICAL, as_table, cohort
 from verification.report import Section, Table
 
 
@@ -58,13 +58,7 @@ def test_v79_from_the_shell(benchmark, publish, tmp_path, words, limit):
 
 
 def test_1500_subjects_with_five_laws(benchmark, publish, tmp_path):
-    mice = cohort(1500)
-    columns = {
-        "mouse": [mouse.subject for mouse in mice for _ in mouse.times],
-        "day": np.concatenate([mouse.times for mouse in mice]),
-        "volume": np.concatenate([mouse.sizes for mouse in mice]),
-    }
-    write_table(tmp_path / "mice.csv", columns)
+    write_table(tmp_path / "mice.csv", as_table(cohort(1500)))
     assert (
         timed_fit(benchmark, publish, "1,500 mice with five laws", tmp_path / "mice.csv", "--out", tmp_path)
         < 60

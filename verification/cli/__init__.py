@@ -27,6 +27,7 @@ for _module in pkgutil.iter_modules(commands.__path__):
 
 
 def main() -> None:
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # names and units, in any locale
     _stop_gently_when_killed()
     try:
         app()

@@ -1,6 +1,7 @@
 """Simulated tumours with known parameters, for checking intervals and timing fits."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -52,3 +53,12 @@ def cohort(count: int, seed: int = 0) -> list[Series]:
             Series(times, measure(curve, "proportional", random.uniform(0.03, 0.2), random), f"m{index}")
         )
     return mice
+
+
+def as_table(mice: Sequence[Series]) -> dict[str, Any]:
+    """Columns as a lab would keep them, with a row for each measurement."""
+    return {
+        "mouse": [mouse.subject for mouse in mice for _ in mouse.times],
+        "day": np.concatenate([mouse.times for mouse in mice]),
+        "volume": np.concatenate([mouse.sizes for mouse in mice]),
+    }

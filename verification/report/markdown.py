@@ -19,7 +19,7 @@ def _table(table: Table) -> str:
 
 
 def markdown_files(
-    title: str, summary: str, sections: Sequence[Section], data: Any, seed: int | None = None
+    title: str, summary: str, sections: Sequence[Section], data: Any, seed: int | str | None = None
 ) -> dict[str, bytes]:
     """The content of each file by name, README.md first."""
     blocks = [f"# {_text(title)}", _text(summary)]
@@ -34,10 +34,7 @@ def markdown_files(
                 blocks += [_text(part.caption), f"![{_text(part.caption)}]({name})"]
             else:
                 blocks.append(_table(part) if isinstance(part, Table) else _text(part))
-    # The command is left out: it holds paths that mean nothing to other readers.
-    origin = [
-        f"{name.capitalize()}: {value}." for name, value in provenance(seed).items() if name != "command"
-    ]
+    origin = [f"{name.capitalize()}: {value}." for name, value in provenance(seed).items()]
     blocks += ["---", _text(" ".join([*origin, "Research software, not for clinical decisions."]))]
-    page = "\n\n".join(blocks) + "\n"
+    page = "\n\n".join(filter(None, blocks)) + "\n"
     return {"README.md": page.encode(), "report.json": to_json(data).encode() + b"\n"} | images

@@ -27,6 +27,11 @@ class Table:
     rows: Sequence[Sequence[Any]]
     caption: str = ""
 
+    @property
+    def is_prose(self) -> bool:
+        """Whether its cells hold sentences, which a phone shows better one below another."""
+        return any(isinstance(cell, str) and len(cell) > 70 for row in self.rows for cell in row)
+
     def cells(self) -> list[list[str]]:
         """The rows as text: floats to three digits, None as a dash."""
         return [
@@ -73,7 +78,7 @@ def to_json(data: Any) -> str:
     return pydantic_core.to_json(data, indent=2, inf_nan_mode="null", fallback=unpack).decode()
 
 
-def provenance(seed: int | None = None) -> dict[str, str]:
+def provenance(seed: int | str | None = None) -> dict[str, str]:
     """What a reader needs to reproduce a report."""
     found = (next(iter(metadata.distributions(name=name)), None) for name in LIBRARIES)
     versions = [f"Python {platform.python_version()}", *(f"{d.name} {d.version}" for d in found if d)]
@@ -82,7 +87,8 @@ def provenance(seed: int | None = None) -> dict[str, str]:
         "written": datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
         "machine": f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores",
         "versions": ", ".join(versions),
-    } | ({} if seed is None else {"seed": str(seed)})
+        "seed": "none needed" if seed is None else str(seed),
+    }
 
 
 def write_report(
@@ -93,7 +99,7 @@ def write_report(
     verdict: str | None = None,
     summary: str = "",
     data: dict[str, Any] | None = None,
-    seed: int | None = None,
+    seed: int | str | None = None,
 ) -> None:
     """Write the page, and `data` as JSON beside it. The page opens with the verdict and the summary."""
     import jinja2

@@ -10,7 +10,7 @@ from tumor_model.variants import varied
 from verification.report import Table
 from verification.studies.jobs import Job
 from verification.studies.pool import open_pool
-from verification.studies.quantities import LABELS, checked_threshold
+from verification.studies.quantities import LABELS, checked_threshold, threshold_caption
 from verification.studies.result import Study
 from verification.studies.sweeps import side_by_side
 
@@ -51,6 +51,7 @@ def ablate(
         Table(
             ["Model", *LABELS.values()],
             [[name, *(q[key] for key in LABELS)] for name, q in quantities.items()],
+            threshold_caption(level),
         ),
     ]
     cells = {name: changes[ABLATIONS[0]][name] for name in case.model.species_names}

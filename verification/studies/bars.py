@@ -24,7 +24,11 @@ def bar_chart(series: Mapping[str, Mapping[str, Mapping[str, float | None]]], ca
         for offset, (label, values) in enumerate(series.items()):
             lengths = [values[name].get(key) or 0 for name in names]
             axes.barh(
-                np.arange(len(names)) + offset * height, lengths, height, color=COLOURS[offset], label=label
+                np.arange(len(names)) + offset * height,
+                lengths,
+                height,
+                color=COLOURS[2 - offset],
+                label=label,
             )
         axes.set_yticks(np.arange(len(names)) + 0.4 - height / 2, names)
         axes.invert_yaxis()

@@ -87,7 +87,9 @@ def global_study(
     }
     tables = [_table(indices, names, measure, label) for measure, label in MEASURES[method].items()]
     study = Study(f"{method.title()} sensitivity of {case.scenario}", summary, data, tables, not failures)
-    return study, [Section("The strongest parameters", [bar_chart(series, "The leading parameters.")])]
+    return study, [
+        Section("The strongest parameters", [bar_chart(series, " and ".join(series).capitalize() + ".")])
+    ]
 
 
 def analyse(

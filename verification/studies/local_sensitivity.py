@@ -11,7 +11,7 @@ from verification.report import Section, Table
 from verification.studies.bars import bar_chart
 from verification.studies.jobs import Job, Outcome, freeze
 from verification.studies.pool import Pool
-from verification.studies.quantities import LABELS, Quantities
+from verification.studies.quantities import LABELS, Quantities, threshold_caption
 from verification.studies.result import Study
 
 STEP = 0.005
@@ -50,7 +50,7 @@ def local_study(
         _table(
             {"(value)": base} | dict(sorted(found.items(), key=lambda row: -_strength(row[1]))),
             "Elasticities: the per cent change of each quantity for 1% more of each parameter. "
-            f"The threshold is a mean cancer density of {threshold:.4g}.",
+            + threshold_caption(threshold),
         )
     ]
     sections = [

@@ -30,6 +30,10 @@ def checked_threshold(case: Case, threshold: float | None) -> float:
     return threshold or USUAL_THRESHOLD * case.scales[tumor_species(case)]
 
 
+def threshold_caption(threshold: float) -> str:
+    return f"The threshold is a mean cancer density of {threshold:.4g}. A dash means no such thing."
+
+
 def summarise(run: Solution, threshold: float) -> Quantities:
     """`threshold` is a mean density of cancer cells. Each number varies smoothly with the solution."""
     case, end, tumor = run.case, run.time_reached, tumor_species(run.case)

@@ -27,7 +27,7 @@ class Study:
         return self.data[key]
 
     def published(
-        self, out: Path, case: Case, sections: Sequence[Section], seed: int | None = None
+        self, out: Path, case: Case, sections: Sequence[Section], seed: int | str | None = None
     ) -> "Study":
         """Write the report, which opens with `tables`. Earlier ones are kept."""
         data = self.data | {"conclusive": self.conclusive, "summary": self.summary}

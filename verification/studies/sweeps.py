@@ -17,7 +17,7 @@ from verification.report import Picture, Section, Table
 from verification.solvers import checked_options
 from verification.studies.jobs import Job, Outcome
 from verification.studies.pool import check_count, open_pool
-from verification.studies.quantities import LABELS, checked_threshold, tumor_species
+from verification.studies.quantities import LABELS, checked_threshold, threshold_caption, tumor_species
 from verification.studies.result import Study
 
 MOST_DRAWN = 6
@@ -85,7 +85,9 @@ def sweep(
         (label, group[0].run) for label, group in groups.items() if group[0].run and not group[0].failure
     ]
     runs = {label: load_run(pool.folder / name) for label, name in drawn[:MOST_DRAWN]}
-    return study.published(Path(out), first, side_by_side(runs))
+    return study.published(
+        Path(out), first, side_by_side(runs), None if solver == "fem" else f"0 to {seeds - 1}"
+    )
 
 
 def side_by_side(runs: Mapping[str, Solution]) -> list[Section]:
@@ -149,9 +151,8 @@ def _tables(rows: Sequence[dict[str, Any]], threshold: float) -> list[Table]:
             "" if found["deviation"] is None else f" ± {found['deviation']:.2g}"
         )
 
-    caption = f"The threshold is a mean cancer density of {threshold:.4g}. A dash means no such thing."
     quantities = [[row["label"], *(cell(row["quantities"].get(name), 5) for name in LABELS)] for row in rows]
-    tables = [Table(["Case", *LABELS.values()], quantities, caption)]
+    tables = [Table(["Case", *LABELS.values()], quantities, threshold_caption(threshold))]
     if fields := list(dict.fromkeys(name for row in rows for name in row["errors"])):
         errors = [[row["label"], *(cell(row["errors"].get(name), 2) for name in fields)] for row in rows]
         tables.append(Table(["Case", *fields], errors, "Relative L2 error against the reference."))
