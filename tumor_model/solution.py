@@ -126,3 +126,10 @@ def check_coordinates(case: Case, x: np.ndarray, y: np.ndarray, t: np.ndarray, e
             f"row {row + 1}: t = {t[row]:g} lies outside the time span, days 0 to {end:g} "
             f"({outside.size} of {t.size} rows do)"
         )
+
+
+def checked_days(days: Sequence[float], end: float) -> list[float]:
+    for day in days:
+        if not 0 <= day <= end:
+            raise InputError(f"day {day:g} lies outside the run, which covers days 0 to {end:g}")
+    return sorted(set(days))

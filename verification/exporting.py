@@ -12,6 +12,7 @@ import numpy as np
 from tumor_model import InputError, Solution
 from tumor_model.files import SCRATCH, atomic_path, check_writable
 from tumor_model.osteosarcoma import RECONSTRUCTION_NOTE
+from tumor_model.solution import checked_days
 
 MOST_VALUES = 250_000_000  # 2 GB
 MOST_TIMES = 10_000
@@ -21,8 +22,6 @@ Writer = Callable[[Solution, Path, int, np.ndarray], None]
 
 def export_days(run: Solution, resolution: int, times: int | Sequence[float]) -> np.ndarray:
     """The chosen days, or that many even ones, if the export stays within the limit."""
-    from verification.plotting import checked_days
-
     steps = times if isinstance(times, int) else len(times)
     if steps > MOST_TIMES or steps * resolution**2 * len(run.fields) > MOST_VALUES:
         raise InputError(
@@ -98,7 +97,8 @@ def write_paraview(run: Solution, path: Path, resolution: int, days: np.ndarray)
             now = {name: column[step] for name, column in values.items()}
             data = {"u (m)": np.c_[now.pop("ux"), now.pop("uy"), flat]}
             data |= {named(name, run.units[name]): column for name, column in now.items()}
-            meshio.Mesh(np.c_[points, flat], [("triangle", triangles)], data).write(steps / f"{step:04}.vtu")
+            mesh = meshio.Mesh(np.c_[points, flat], [("triangle", triangles)], data)
+            mesh.write(steps / f"{step:04}.vtu", compression=None)  # zlib takes most of the time, for little
             ElementTree.SubElement(series, "DataSet", timestep=str(day), file=f"{folder.name}/{step:04}.vtu")
         ElementTree.ElementTree(index).write(scratch, "utf-8", xml_declaration=True)
         steps.rename(folder)

@@ -13,6 +13,7 @@ from PIL import Image
 from tumor_model import InputError, Solution
 from tumor_model.files import atomic_path
 from tumor_model.norms import components
+from tumor_model.solution import checked_days
 from verification import figures
 from verification.figures.maps import PIXELS
 from verification.report import new_figure
@@ -21,13 +22,6 @@ KINDS = ("maps", "profiles", "averages", "animation")
 FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
 MOST_TIMES = 24
 FRAMES, FRAME_MILLISECONDS = 61, 100
-
-
-def checked_days(days: Sequence[float], end: float) -> list[float]:
-    for day in days:
-        if not 0 <= day <= end:
-            raise InputError(f"day {day:g} lies outside the run, which covers days 0 to {end:g}")
-    return sorted(set(days))
 
 
 def save_figure(draw: Callable[[], Figure], path: Path) -> None:

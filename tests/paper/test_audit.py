@@ -123,7 +123,7 @@ def epochs_run(monkeypatch):
     monkeypatch.setattr(optimizer, "Optimizer", scripted)
     monkeypatch.setattr(measured.Gauge, "standard", coarse)
     monkeypatch.setattr(measured.Gauge, "quick", coarse)
-    monkeypatch.setattr(report.pictures.figures.maps, "PIXELS", 5)
+    monkeypatch.setattr("verification.figures.maps.PIXELS", 5)
     monkeypatch.setattr(report.pictures.figures, "average_curves", lambda *arguments: None)
     monkeypatch.setattr(Picture, "png", lambda self: b"")
     return done

@@ -1,6 +1,7 @@
 """Every command and public function at a usual size and at ten times that."""
 
 from functools import cache
+from timeit import repeat, timeit
 
 import numpy as np
 import pytest
@@ -9,7 +10,6 @@ import pinn.growth
 import reference
 import verification
 from tumor_model import load_case, load_run
-from tumor_model.cost import Stopwatch
 from tumor_model.growth import LAWS
 from tumor_model.tables import write_table
 from verification import figures
@@ -148,9 +148,8 @@ FUNCTIONS = {
 def test_function(benchmark, publish, tmp_path, monkeypatch, name):
     def seconds(n):
         function, *arguments = prepare(n)
-        stopwatch = Stopwatch()
-        function(*arguments)
-        return stopwatch.read().wall_seconds
+        once = timeit(lambda: function(*arguments), number=1)
+        return once if once > 2 else min(repeat(lambda: function(*arguments), number=1, repeat=3))
 
     monkeypatch.chdir(tmp_path)
     unit, usual, prepare = FUNCTIONS[name]
@@ -159,7 +158,7 @@ def test_function(benchmark, publish, tmp_path, monkeypatch, name):
     table = Table(
         ["Function", "Usual size", "Wall (s)", "× 10"],
         [[name, f"{usual:,} {unit}", small, large]],
-        "Functions, after a first call that loads their libraries. Each study's function is its command.",
+        "Functions, after a first call; the best of three if quick. A study's function is its command.",
     )
     publish(Section(TITLE, [table]))
     assert large <= MOST_GROWTH * small + 0.05

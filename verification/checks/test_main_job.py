@@ -1,10 +1,8 @@
 """The main job on real solves: the PINN against the reference, and the commands around them."""
 
 import json
-import shutil
 import signal
 import subprocess
-import sys
 import time
 
 import numpy as np
@@ -15,8 +13,6 @@ from tumor_model import OSTEOSARCOMA, Case, load_run
 from verification import compare
 from verification.report import Section, Table
 from verification.verdict_report import write_comparison_report
-
-PINNCHECK = [sys.executable, "-c", "from verification.cli import main; main()"]
 
 
 @pytest.mark.parametrize("scenario", OSTEOSARCOMA.scenarios)
@@ -51,21 +47,25 @@ def test_a_pinn_trained_with_one_sign_flipped_fails(reference_run, publish):
     assert result.fields["C"].relative_l2 > 5e-3  # far beyond the accuracy that it was trained to
 
 
-@pytest.mark.skipif(not shutil.which("mpirun"), reason="needs mpirun on PATH")
-def test_solve_under_mpi_writes_one_right_run_and_refuses_to_replace_it(reference_run, tmp_path):
-    words = ["solve", "uniform", "--solver", "fem", "--tolerance", "1e-3", "--set", "T=20", "--json"]
-    command = ["mpirun", "-n", "2", *PINNCHECK, *words, "--out", tmp_path / "a.run"]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=900)
-    assert json.loads(done.stdout)["status"] == "finished", done.stderr
-    result = compare(load_run(tmp_path / "a.run"), reference_run("uniform"))
-    assert max(error.relative_l2 for error in result.fields.values()) < 1e-3
-    again = subprocess.run(command, capture_output=True, text=True, timeout=300)
-    assert (again.returncode, again.stderr.count("--force")) == (2, 1)
+OWN_MODEL = """
+from dataclasses import replace
+from tumor_model import OSTEOSARCOMA
+MINE = replace(OSTEOSARCOMA.with_species("N", reaction=lambda s, q: -0.1 * s.N), name="mine")
+"""
+
+
+def test_verify_sends_a_users_model_to_both_solvers(tmp_path):
+    (tmp_path / "mine.py").write_text(OWN_MODEL)
+    command = ["pinncheck", "verify", "uniform", "--model", "mine.py:MINE", "--set", "T=5", "--out", "here"]
+    printed = subprocess.run([*command, "--json"], cwd=tmp_path, capture_output=True, check=True).stdout
+    assert json.loads(printed)["verdict"] == "pass"
+    start, end = load_run(tmp_path / "here/pinn.run").evaluate(0, 0, [0, 5])["N"]
+    assert end / start == pytest.approx(np.exp(-0.5), rel=1e-4)
 
 
 def test_solve_resumes_after_ctrl_c_and_exports_a_saved_model(tmp_path, pinn_run):
     out = tmp_path / "a.run"
-    command = [*PINNCHECK, "solve", "uniform", "--solver", "pinn", "--tolerance", "1e-3", "--out", out]
+    command = ["pinncheck", "solve", "uniform", "--solver", "pinn", "--tolerance", "1e-3", "--out", out]
 
     def listen():
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # a test run in the background inherits "ignore"
@@ -83,7 +83,7 @@ def test_solve_resumes_after_ctrl_c_and_exports_a_saved_model(tmp_path, pinn_run
 
     from pinn.framework import tf
 
-    subprocess.run([*PINNCHECK, "export", out, "--saved-model", tmp_path / "model"], check=True)
+    subprocess.run(["pinncheck", "export", out, "--saved-model", tmp_path / "model"], check=True)
     point = np.array([0.003]), np.array([-0.002]), np.array([80.0])
     exported = tf.saved_model.load(str(tmp_path / "model"))(*point)
     # The network's large weights cancel, so the order of its sums shows in the sixth digit.

@@ -29,7 +29,6 @@ def judge(publish, name, run, truth, tolerance=1e-4):
     size = run.details["radial_features"], run.details["harmonics"]
     row = [name, worst, max(run.error_estimate.values()), pointwise, *size, run.cost.cpu_seconds]
     publish(Section("The fast PINN over seeds and cases", [Table(COLUMNS, [row])]))
-    print(row)
     grid = ErrorGrid.over(run.case)
     assert result.verdict == "pass"
     assert max(grid.negativity(grid.sample(run)).values()) <= 1e-4

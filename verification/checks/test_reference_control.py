@@ -1,7 +1,7 @@
 """The reference knows its own error: estimates, harder regimes and MPI."""
 
+import json
 import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -140,12 +140,13 @@ def test_a_peak_that_the_first_mesh_overlooks_is_right_or_refused(monkeypatch):
 
 def test_two_ranks_share_the_mesh_and_give_the_same_answer(tmp_path):
     words = ["solve", "clusters", "--set", "T=60", "--solver", "fem", "--tolerance", "4e-4"]
-    pinncheck = [sys.executable, "-c", "from verification.cli import main; main()"]
-    subprocess.run(["mpirun", "-n", "2", *pinncheck, *words, "--out", tmp_path / "a.run"], check=True)
-    shared, alone = (
-        load_run(tmp_path / "a.run"),
-        reference.solve(load_case("clusters", {"T": 60}), tolerance=4e-4),
-    )
+    command = ["mpirun", "-n", "2", "pinncheck", *words, "--out", tmp_path / "a.run", "--json"]
+    assert json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["status"] == "finished"
+    again = subprocess.run(command, capture_output=True, text=True)
+    assert (again.returncode, again.stderr.count("--force")) == (2, 1)
+
+    shared = load_run(tmp_path / "a.run")
+    alone = reference.solve(load_case("clusters", {"T": 60}), tolerance=4e-4)
     assert shared.details["ranks"] == 2
     assert shared.details["unknowns"] == alone.details["unknowns"]
     assert max(errors_between(shared, alone).values()) <= 1e-8

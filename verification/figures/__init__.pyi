@@ -1,0 +1,16 @@
+from .curves import average_curves as average_curves
+from .curves import curve_panels as curve_panels
+from .curves import error_curves as error_curves
+from .curves import profiles as profiles
+from .labels import COLOURS as COLOURS
+from .labels import DASHES as DASHES
+from .labels import axis_label as axis_label
+from .labels import columns_of as columns_of
+from .labels import literal as literal
+from .labels import map_times as map_times
+from .labels import scalar as scalar
+from .maps import colour_scale as colour_scale
+from .maps import comparison_maps as comparison_maps
+from .maps import draw_disks as draw_disks
+from .maps import field_maps as field_maps
+from .maps import pixels as pixels
