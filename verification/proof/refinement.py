@@ -8,7 +8,6 @@ import numpy as np
 import reference
 from meshes import RingLayout
 from reference.bdf import ORDER
-from reference.solver import MOST_NODES
 from reference.time_grids import gently_graded
 from tumor_model import Case, Solution, SolverError
 from tumor_model.cost import Progress, silent
@@ -53,9 +52,9 @@ def refinement_study(case: Case, progress: Progress = silent) -> list[Evidence]:
     assert isinstance(start.representation, MeshFields)
     layout = RingLayout(tuple(start.details["radii"]), start.details["sectors"])
     times = gently_graded(start.representation.times)
-    if layout.refined(FACTORS[-1]).cell_count * DEGREE**2 > MOST_NODES:
+    if layout.refined(FACTORS[-1]).cell_count * DEGREE**2 > reference.MOST_NODES:
         raise SolverError(
-            f"a refinement study of this case would pass the limit of {MOST_NODES:,} mesh nodes"
+            f"a refinement study of this case would pass the limit of {reference.MOST_NODES:,} mesh nodes"
         )
 
     def run(cell_factor: int, step_factor: int) -> Solution:
