@@ -10,12 +10,12 @@ import reference
 from meshes import RingLayout
 from reference.elasticity import Elasticity
 from reference.system import CoupledSystem
+from reference.time_grids import gently_graded, ramped_steps
 from tumor_model import OSTEOSARCOMA, Case, SolverError, mechanics
 from tumor_model.arithmetic import Named, State
 from verification.checks.check_values import errors_against_check_values
 from verification.proof.manufactured import manufacture
 from verification.proof.orders import errors_against
-from verification.proof.time_grids import gently_graded, ramped_steps
 from verification.report import Section, Table
 
 MANUFACTURED_LIMIT, CHECK_VALUE_LIMIT = 1e-3, 1e-4
