@@ -39,61 +39,6 @@ def rows(count, noise=0.0):
     return noisy_observations(run, ["C", "M"] if noise else run.fields, count, noise)
 
 
-INPUTS = {
-    "ring.run": lambda path, n: run_of(reference).save(path),
-    "rows.csv": lambda path, n: write_table(path, rows(n)),
-    "seen.csv": lambda path, n: write_table(path, rows(n, noise=0.01)),
-    "mice.csv": lambda path, n: write_table(path, as_table(cohort(n, seed=1))),
-}
-
-
-@pytest.mark.parametrize(
-    ("words", "unit", "usual"),
-    [
-        ("init --points a.csv --count {n}", "points", 400),
-        ("sample ring.run --points rows.csv --out a.csv", "scattered rows", 24_000),
-        ("grade rows.csv --against ring.run", "scattered rows", 24_000),
-        ("plot ring.run --kind maps {each_day}", "times", 2),
-        ("export ring.run --out a.nc --times {n}", "times", 101),
-        ("export ring.run --out a.pvd --times {n}", "times", 101),
-        ("fit mice.csv", "mice", 40),
-        ("solve ring --solver fem --out a.run --set T={n}", "days", 500),
-        ("solve ring --solver pinn --out a.run --set T={n}", "days", 500),
-        ("solve ring --solver pinn-paper --out a.run --epochs {n}", "epochs", 5),
-        ("verify ring --set T={n}", "days", 500),
-        ("ablate ring --set T={n}", "days", 500),
-        ("sweep ring --tolerance 1e-3 --vary lambda_C={rates}", "cases", 2),
-        slow("sensitivity ring --method morris --parameters lambda_C --samples {n}", "samples", 2),
-        slow("calibrate seen.csv --case ring --fit lambda_C,D_C,lambda_MI", "rows", 500),
-        slow("converge ring --study case --set T={n}", "days", 50),
-        slow("audit --epochs {n}", "epochs", 10),
-    ],
-)
-def test_command(benchmark, publish, tmp_path, monkeypatch, words, unit, usual):
-    def cost(n):
-        (folder := tmp_path / str(n)).mkdir()
-        monkeypatch.chdir(folder)
-        for name in INPUTS.keys() & words.split():
-            INPUTS[name](name, n)
-        each_day = " ".join(f"--time {day + 1}" for day in range(n))
-        rates = ",".join(map(str, np.linspace(0.06, 0.1, n)))
-        return timed_command(["pinncheck", *words.format(n=n, each_day=each_day, rates=rates).split()])
-
-    small, large = benchmark.pedantic(lambda: [cost(factor * usual) for factor in FACTORS])
-    row = [words.format(n="N", each_day="--time …", rates="…"), f"{usual:,} {unit}"]
-    row += [
-        small.wall_seconds,
-        large.wall_seconds,
-        small.peak_memory_bytes / 1e9,
-        large.peak_memory_bytes / 1e9,
-    ]
-    columns = ["Command", "Usual size", "Wall (s)", "× 10", "Memory (GB)", "× 10"]
-    publish(
-        Section(TITLE, [Table(columns, [row], "Commands, with start-up. Memory is the largest process's.")])
-    )
-    assert large.wall_seconds <= MOST_GROWTH * small.wall_seconds
-
-
 def sampling(solver):
     return lambda n: (run_of(solver).evaluate, *(rows(n)[name] for name in "xyt"))
 
@@ -162,3 +107,58 @@ def test_function(benchmark, publish, tmp_path, monkeypatch, name):
     )
     publish(Section(TITLE, [table]))
     assert large <= MOST_GROWTH * small + 0.05
+
+
+INPUTS = {
+    "ring.run": lambda path, n: run_of(reference).save(path),
+    "rows.csv": lambda path, n: write_table(path, rows(n)),
+    "seen.csv": lambda path, n: write_table(path, rows(n, noise=0.01)),
+    "mice.csv": lambda path, n: write_table(path, as_table(cohort(n, seed=1))),
+}
+
+
+@pytest.mark.parametrize(
+    ("words", "unit", "usual"),
+    [
+        ("init --points a.csv --count {n}", "points", 400),
+        ("sample ring.run --points rows.csv --out a.csv", "scattered rows", 24_000),
+        ("grade rows.csv --against ring.run", "scattered rows", 24_000),
+        ("plot ring.run --kind maps {each_day}", "times", 2),
+        ("export ring.run --out a.nc --times {n}", "times", 101),
+        ("export ring.run --out a.pvd --times {n}", "times", 101),
+        ("fit mice.csv", "mice", 40),
+        ("solve ring --solver fem --out a.run --set T={n}", "days", 500),
+        ("solve ring --solver pinn --out a.run --set T={n}", "days", 500),
+        ("solve ring --solver pinn-paper --out a.run --epochs {n}", "epochs", 5),
+        ("verify ring --set T={n}", "days", 500),
+        ("ablate ring --set T={n}", "days", 500),
+        ("sweep ring --tolerance 1e-3 --vary lambda_C={rates}", "cases", 2),
+        slow("sensitivity ring --method morris --parameters lambda_C --samples {n}", "samples", 2),
+        slow("calibrate seen.csv --case ring --fit lambda_C,D_C,lambda_MI", "rows", 500),
+        slow("converge ring --study case --set T={n}", "days", 50),
+        slow("audit --epochs {n}", "epochs", 10),
+    ],
+)
+def test_command(benchmark, publish, tmp_path, monkeypatch, words, unit, usual):
+    def cost(n):
+        (folder := tmp_path / str(n)).mkdir()
+        monkeypatch.chdir(folder)
+        for name in INPUTS.keys() & words.split():
+            INPUTS[name](name, n)
+        each_day = " ".join(f"--time {day + 1}" for day in range(n))
+        rates = ",".join(map(str, np.linspace(0.06, 0.1, n)))
+        return timed_command(["pinncheck", *words.format(n=n, each_day=each_day, rates=rates).split()])
+
+    small, large = benchmark.pedantic(lambda: [cost(factor * usual) for factor in FACTORS])
+    row = [words.format(n="N", each_day="--time …", rates="…"), f"{usual:,} {unit}"]
+    row += [
+        small.wall_seconds,
+        large.wall_seconds,
+        small.peak_memory_bytes / 1e9,
+        large.peak_memory_bytes / 1e9,
+    ]
+    columns = ["Command", "Usual size", "Wall (s)", "× 10", "Memory (GB)", "× 10"]
+    publish(
+        Section(TITLE, [Table(columns, [row], "Commands, with start-up. Memory is the largest process's.")])
+    )
+    assert large.wall_seconds <= MOST_GROWTH * small.wall_seconds
