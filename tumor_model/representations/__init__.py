@@ -1,6 +1,6 @@
 """The ways in which solvers store fields. Each evaluates with NumPy and SciPy alone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar, Literal, Protocol, Self
 
 import numpy as np
@@ -28,3 +28,10 @@ class Representation(Protocol):
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self: ...
+
+
+def groups(labels: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Each distinct label, with the rows that have it."""
+    order = np.argsort(labels, kind="stable")
+    values, starts = np.unique(labels[order], return_index=True)
+    return zip(values, np.split(order, starts[1:]), strict=False)

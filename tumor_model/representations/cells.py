@@ -1,13 +1,13 @@
 """Curved quadrilaterals, and polynomials on them as Legendre series over the square [−1, 1]²."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.polynomial import legendre
-from scipy import sparse
 from scipy.spatial import KDTree
 
-from tumor_model.representations import Derivative
+from tumor_model.representations import Derivative, groups
 
 SIDE_MIDDLES = np.array([[-1.0, 0.0], [1.0, 0.0], [0.0, -1.0], [0.0, 1.0]])
 SEEDS_PER_SIDE = 12
@@ -15,6 +15,8 @@ NEWTON_REACH = 1.2  # further out, the map of a thin cell means nothing
 NEWTON_STEPS = 30
 SETTLED = 1e-7  # Newton's next step would be the square of this
 SIDE_SLACK = 1e-8
+
+Sampler = Callable[[np.ndarray], np.ndarray]  # from coefficients [cell, i, j, m] to values [point, m]
 
 
 def legendre_table(local: np.ndarray, degree: int, slope_axis: int | None = None) -> np.ndarray:
@@ -54,31 +56,38 @@ class CurvedCells:
             cells[moving], local[moving] = beyond[leaves, excess[leaves].argmax(axis=1)], 0
         return cells, local
 
-    def sampler(
-        self, cells: np.ndarray, local: np.ndarray, degree: int, derivative: Derivative
-    ) -> sparse.csr_array:
-        """The matrix from all cells' coefficients to values, or x or y slopes, at located points."""
-        if derivative in ("x", "y"):
-            _, along, across = self._map(cells, local)
-            rates = _in_frame(1 if derivative == "x" else 1j, along, across)
-            table = sum(rates[:, [axis]] * legendre_table(local, degree, axis) for axis in (0, 1))
-        else:
-            table = legendre_table(local, degree)
-        size = (degree + 1) ** 2
-        columns = cells[:, None] * size + np.arange(size)
-        return sparse.csr_array(
-            (np.ravel(table), columns.ravel(), np.arange(cells.size + 1) * size),
-            shape=(cells.size, len(self.maps) * size),
-        )
+    def sampler(self, points: np.ndarray, derivative: Derivative) -> Sampler:
+        """For values, or x or y slopes, at each x + iy."""
+        cells, local = self.locate(points)
+        by_cell = list(groups(cells))
+
+        @cache
+        def tables(degree: int) -> list[np.ndarray]:
+            if derivative in ("x", "y"):
+                _, along, across = self._map(cells, local)
+                rates = _in_frame(1 if derivative == "x" else 1j, along, across)
+                table = rates[:, :1] * legendre_table(local, degree, 0)
+                table += rates[:, 1:] * legendre_table(local, degree, 1)
+            else:
+                table = legendre_table(local, degree)
+            return [table[rows] for _, rows in by_cell]
+
+        def sample(coefficients: np.ndarray) -> np.ndarray:
+            flat = coefficients.reshape(len(coefficients), -1, coefficients.shape[-1])
+            values = np.empty((points.size, flat.shape[-1]))
+            # A dense product for each cell is several times quicker than one sparse product.
+            for (cell, rows), table in zip(by_cell, tables(coefficients.shape[1] - 1), strict=True):
+                values[rows] = table @ flat[cell]
+            return values
+
+        return sample
 
     def _map(self, cells: np.ndarray, local: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """x + iy and its slopes by ξ and η."""
         first, second = (legendre.legvander(coordinate, self.degree) for coordinate in local.T)
         slope = legendre.legder(np.eye(self.degree + 1))
         result = np.empty((3, cells.size), dtype=complex)
-        order = np.argsort(cells)
-        present, starts = np.unique(cells[order], return_index=True)
-        for cell, rows in zip(present, np.split(order, starts[1:]), strict=True):
+        for cell, rows in groups(cells):
             a, b = first[rows], second[rows]
             collapsed = a @ self.maps[cell]
             result[0, rows] = np.einsum("pj,pj->p", collapsed, b)

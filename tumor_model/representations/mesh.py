@@ -1,16 +1,14 @@
 """Finite-element fields: in each piece of time, a few spatial modes times piecewise polynomials."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
 from typing import ClassVar, Self
 
 import numpy as np
-from scipy import sparse
 from scipy.interpolate import PPoly
 
 from tumor_model.representations import Arrays, Derivative
-from tumor_model.representations.cells import CurvedCells
+from tumor_model.representations.cells import CurvedCells, Sampler
 
 POINTS_AT_ONCE = 20_000
 
@@ -21,9 +19,6 @@ class Piece:
 
     modes: np.ndarray
     amplitudes: PPoly
-
-    def in_space(self, sampler: Callable[[int], sparse.csr_array]) -> np.ndarray:
-        return sampler(self.modes.shape[1] - 1) @ self.modes.reshape(-1, self.modes.shape[-1])
 
     def in_time(self, times: np.ndarray, derivative: Derivative = None) -> np.ndarray:
         return self.amplitudes(times, nu=int(derivative == "t"))
@@ -49,7 +44,7 @@ class MeshFields:
             for chunk, sampler in self._samplers(x[during], y[during], derivative):
                 rows = during[chunk]
                 for name in names:
-                    space, time = piece[name].in_space(sampler), piece[name].in_time(t[rows], derivative)
+                    space, time = sampler(piece[name].modes), piece[name].in_time(t[rows], derivative)
                     values[name][rows] = np.einsum("pm,pm->p", space, time)
         return values
 
@@ -61,7 +56,7 @@ class MeshFields:
             for piece, during in self.split(times):
                 for name in names:
                     time = piece[name].in_time(times[during], derivative)
-                    values[name][during, chunk] = time @ piece[name].in_space(sampler).T
+                    values[name][during, chunk] = time @ sampler(piece[name].modes).T
         return values
 
     def split(self, times: np.ndarray) -> Iterator[tuple[Mapping[str, Piece], np.ndarray]]:
@@ -73,11 +68,10 @@ class MeshFields:
 
     def _samplers(
         self, x: np.ndarray, y: np.ndarray, derivative: Derivative
-    ) -> Iterator[tuple[slice, Callable[[int], sparse.csr_array]]]:
+    ) -> Iterator[tuple[slice, Sampler]]:
         for start in range(0, x.size, POINTS_AT_ONCE):
             chunk = slice(start, start + POINTS_AT_ONCE)
-            located = self.cells.locate(x[chunk] + 1j * y[chunk])
-            yield chunk, cache(partial(self.cells.sampler, *located, derivative=derivative))
+            yield chunk, self.cells.sampler(x[chunk] + 1j * y[chunk], derivative)
 
     def to_arrays(self) -> Arrays:
         arrays = {"cells": self.cells.maps}

@@ -13,7 +13,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from tumor_model.representations import Arrays, Derivative
+from tumor_model.representations import Arrays, Derivative, groups
 from tumor_model.representations.layers import RadialLayer, TimeLayer, centre_power, harmonics
 
 # Between two neighbouring centres, this many Chebyshev terms give every radial feature to ten digits or more.
@@ -27,12 +27,6 @@ class Output(NamedTuple):
     weights: np.ndarray
     level: np.ndarray
     growth: np.ndarray
-
-
-def _groups(labels: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    order = np.argsort(labels, kind="stable")
-    values, starts = np.unique(labels[order], return_index=True)
-    return zip(values, np.split(order, starts[1:]), strict=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +43,7 @@ class SeparableFields:
         self, names: Sequence[str], x: np.ndarray, y: np.ndarray, t: np.ndarray, derivative: Derivative
     ) -> Arrays:
         values = {name: np.empty(x.size) for name in names}
-        for window, rows in _groups(self._window(t)):
+        for window, rows in groups(self._window(t)):
             for series, block in self._blocks(x[rows], y[rows]):
                 at = rows[block]
                 space = self._space(names, x[at], y[at], series, derivative)
@@ -90,10 +84,10 @@ class SeparableFields:
         return {name: value.T for name, value in values.items()}
 
     def to_arrays(self) -> Arrays:
-        groups = {f"output/{name}": output._asdict() for name, output in self.outputs.items()}
-        groups |= {name: getattr(self, name)._asdict() for name in ("radial", "envelope", "time")}
+        layers = {f"output/{name}": output._asdict() for name, output in self.outputs.items()}
+        layers |= {name: getattr(self, name)._asdict() for name in ("radial", "envelope", "time")}
         arrays = {
-            f"{group}/{part}": value for group, parts in groups.items() for part, value in parts.items()
+            f"{group}/{part}": value for group, parts in layers.items() for part, value in parts.items()
         }
         return arrays | {"edges": self.edges}
 
@@ -119,7 +113,7 @@ class SeparableFields:
         """The weights of the spatial features at each time, with shape (times × harmonics × 2, features)."""
         weights, _, growth = self.outputs[name]
         result = np.empty((times.size, *weights.shape[2:]))
-        for window, rows in _groups(self._window(times)):
+        for window, rows in groups(self._window(times)):
             time, rate, elapsed = self._clock(times[rows], window)
             time = rate + growth[window] * time if rate_wanted else time
             result[rows] = np.tensordot(time * np.exp(growth[window] * elapsed)[:, None], weights[window], 1)
@@ -140,7 +134,7 @@ class SeparableFields:
     def _blocks(self, x: np.ndarray, y: np.ndarray) -> Iterator[tuple["_Series", np.ndarray]]:
         """Points of like radius, on which a few terms stand for all the radial features."""
         outer_edges = [series.middle + series.half for series in self._series[:-1]]
-        for band, rows in _groups(np.searchsorted(outer_edges, np.hypot(x, y))):
+        for band, rows in groups(np.searchsorted(outer_edges, np.hypot(x, y))):
             for start in range(0, rows.size, POINTS_AT_ONCE):
                 yield self._series[band], rows[start : start + POINTS_AT_ONCE]
 

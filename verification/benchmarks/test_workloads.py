@@ -133,7 +133,9 @@ INPUTS = {
         ("verify ring --set T={n}", "days", 500),
         ("ablate ring --set T={n}", "days", 500),
         ("sweep ring --tolerance 1e-3 --vary lambda_C={rates}", "cases", 2),
-        slow("sensitivity ring --method morris --parameters lambda_C --samples {n}", "samples", 2),
+        slow(
+            "sensitivity ring --method morris --parameters lambda_C,D_C,delta_M,E --samples {n}", "samples", 2
+        ),
         slow("calibrate seen.csv --case ring --fit lambda_C,D_C,lambda_MI", "rows", 500),
         slow("converge ring --study case --set T={n}", "days", 50),
         slow("audit --epochs {n}", "epochs", 10),
