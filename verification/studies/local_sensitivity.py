@@ -48,7 +48,7 @@ def local_study(
     paper = _paper_test(case, [name for name in PAPER_PARAMETERS if name in names], threshold, pool)
     tables = [
         _table(
-            {"(value)": base} | dict(sorted(found.items(), key=lambda row: -_strength(row[1]))),
+            {"(the quantity)": base} | dict(sorted(found.items(), key=lambda row: -_strength(row[1]))),
             "Elasticities: the per cent change of each quantity for 1% more of each parameter. "
             + threshold_caption(threshold),
         )
@@ -67,7 +67,15 @@ def local_study(
         tables.append(_table({"unchanged": base} | paper, caption))
     data: dict[str, Any] = {"quantities": base, "elasticities": found, "paper_test": paper}
     data |= {"check": {"elasticities": second, "largest_disagreement": max(gaps)}}
-    return Study(f"Local sensitivity of {case.scenario}", summary, data, tables, agreed), sections
+    title = f"Local sensitivity of {case.scenario}"
+    return Study(title, f"{_leaders(found)} {summary}", data, tables, agreed), sections
+
+
+def _leaders(found: Elasticities) -> str:
+    burden = {name: row["tumor_burden"] or 0 for name, row in found.items()}
+    leading = sorted(burden, key=lambda name: -abs(burden[name]))[:3]
+    listed = ", ".join(f"{name} ({burden[name]:+.2f}%)" for name in leading)
+    return f"The final tumour burden responds most to 1% more of {listed}."
 
 
 def _elasticities(job: Job, names: Sequence[str], base: Quantities, pool: Pool, stage: str) -> Elasticities:

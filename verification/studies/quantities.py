@@ -31,7 +31,10 @@ def checked_threshold(case: Case, threshold: float | None) -> float:
 
 
 def threshold_caption(threshold: float) -> str:
-    return f"The threshold is a mean cancer density of {threshold:.4g}. A dash means no such thing."
+    return (
+        f"The threshold is a mean cancer density of {threshold:.4g}. A negative loss is a gain, "
+        "and a dash means that the solution has no such thing."
+    )
 
 
 def summarise(run: Solution, threshold: float) -> Quantities:
