@@ -82,6 +82,8 @@ def verify(
     except SolverError as error:
         if error.partial:
             runs[PINN_RUN if runs else REFERENCE_RUN] = error.partial
+        if folder and isinstance(error, BlowUp):  # there is nothing to resume
+            (folder / CHECKPOINT).unlink(missing_ok=True)
         if folder and runs:
             kept = dated_folder(folder / "failed", datetime.now())
             for name, run in runs.items():
