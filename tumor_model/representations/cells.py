@@ -75,7 +75,7 @@ class CurvedCells:
         def sample(coefficients: np.ndarray) -> np.ndarray:
             flat = coefficients.reshape(len(coefficients), -1, coefficients.shape[-1])
             values = np.empty((points.size, flat.shape[-1]))
-            # A dense product for each cell is several times quicker than one sparse product.
+            # A dense product for each cell is quicker than one sparse product.
             for (cell, rows), table in zip(by_cell, tables(coefficients.shape[1] - 1), strict=True):
                 values[rows] = table @ flat[cell]
             return values

@@ -15,12 +15,7 @@ import pyarrow.csv
 from tumor_model.errors import InputError
 from tumor_model.files import read_text
 from tumor_model.tables.header import HEAD, header_line, named
-from tumor_model.tables.limits import (
-    MOST_CELLS,
-    MOST_COLUMNS,
-    MOST_ROWS,
-    check_limit,
-)
+from tumor_model.tables.limits import MOST_CELLS, MOST_COLUMNS, MOST_ROWS, check_limit
 from tumor_model.tables.sheet import Sheet
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}

@@ -70,10 +70,12 @@ def _unsampled_disk(x: np.ndarray, y: np.ndarray) -> float:
         outside = np.maximum(1 - (1 - np.hypot(*probes.T)) / radius, 0)
         return _in_holes(probes, clearance, np.minimum(radius * (1 + outside / 2), DISK_HOLE[1]))
 
-    # A dense table can lack a thin ring or strip. A part that is merely sparser has lone rows in it.
-    thin = max(usual, THINNEST_GAP)
-    gaps = holes(thin) & (_clearance(KDTree(tree.data[spacing > np.sqrt(2) * thin]), probes) > DISK_HOLE[0])
-    return float(np.mean(holes(max(usual, DISK_HOLE[0])) | gaps | _beyond(x, y, 0, probes, 0)))
+    unsampled = holes(max(usual, DISK_HOLE[0])) | _beyond(x, y, 0, probes, 0)
+    if (thin := max(usual, THINNEST_GAP)) < DISK_HOLE[0]:
+        # A dense table can lack a thin ring or strip. A part that is merely sparser has lone rows in it.
+        lone = KDTree(tree.data[spacing > np.sqrt(2) * thin])
+        unsampled |= holes(thin) & (_clearance(lone, probes) > DISK_HOLE[0])
+    return float(np.mean(unsampled))
 
 
 def _unsampled_together(x: np.ndarray, y: np.ndarray, t: np.ndarray) -> float:

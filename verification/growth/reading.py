@@ -55,11 +55,9 @@ def read_growth(path: str | Path, layout: Layout | None = None) -> Dataset:
 
 def _records(columns: Columns, subheads: Sheet) -> Records:
     shape = columns.layout.shape or columns.shape()
-    return (
-        read_long(columns)
-        if shape == "long"
-        else {"rows": read_rows, "columns": read_columns}[shape](columns, subheads)
-    )
+    if shape == "long":
+        return read_long(columns)
+    return {"rows": read_rows, "columns": read_columns}[shape](columns, subheads)
 
 
 def _split_subheads(sheet: Sheet) -> tuple[Sheet, Sheet]:

@@ -4,15 +4,7 @@ from typing import Annotated
 import typer
 
 import verification
-from verification.cli.options import (
-    CASE_HELP,
-    AsJson,
-    ModelFile,
-    Seed,
-    Settings,
-    case_from,
-    comma_separated,
-)
+from verification.cli.options import CASE_HELP, AsJson, ModelFile, Seed, Settings, case_from, comma_separated
 from verification.cli.results import refuse_mpi
 from verification.cli.studies import finish
 from verification.cli.terminal import progress_bar

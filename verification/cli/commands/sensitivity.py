@@ -4,14 +4,7 @@ from typing import Annotated, Literal
 import typer
 
 import verification
-from verification.cli.options import (
-    AsJson,
-    CaseArgument,
-    ModelFile,
-    Settings,
-    case_from,
-    comma_separated,
-)
+from verification.cli.options import AsJson, CaseArgument, ModelFile, Settings, case_from, comma_separated
 from verification.cli.studies import CancerThreshold, Folder, Workers, finish
 from verification.cli.terminal import progress_bar
 
@@ -41,10 +34,8 @@ def sensitivity(
 
     Exit status: 0 done, 2 bad input, 3 the numbers could not be confirmed, 4 the case could not be solved.
     """
-    chosen, names = (
-        case_from(case, settings, model),
-        None if parameters is None else comma_separated(parameters),
-    )
+    chosen = case_from(case, settings, model)
+    names = None if parameters is None else comma_separated(parameters)
     with progress_bar() as progress:
         study = verification.sensitivity(
             chosen,
