@@ -1,51 +1,58 @@
-"""Checks and benchmarks publish what they measured; the end of the test run writes it under reports/."""
+"""Checks and benchmarks publish what they measured. Each leaves a record under reports/records/."""
 
-import shutil
-from collections import defaultdict
+import os
+import tomllib
+from datetime import UTC, datetime
 
 import pytest
+from filelock import FileLock
 
-from verification.report import Section, Table, write_report
-from verification.report.markdown import markdown_files
+from verification.report import records, write_report
+from verification.report.page import provenance
 
-TITLES = {"checks": "Accuracy checks", "benchmarks": "Benchmarks"}
-SEEDS = "fixed in each test"
+OUTCOME = pytest.StashKey[str]()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if call.when == "call":
+        item.stash[OUTCOME] = "failed" if hasattr(report, "wasxfail") and report.skipped else report.outcome
+    return report
 
 
 @pytest.fixture(scope="session")
-def _published(pytestconfig):
-    pages = defaultdict(dict)
-    yield pages
-    for page, sections in pages.items():
-        tables = {
-            title: [part for part in parts if isinstance(part, Table)] for title, parts in sections.items()
-        }
-        path = pytestconfig.rootpath / "reports" / f"{page}.html"
-        whole = [Section(*item) for item in sections.items()]
-        write_report(path, TITLES[page], whole, data=tables, seed=SEEDS)
-        folder = path.with_suffix("")  # the same as Markdown, for reports/summary
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
-        for name, content in markdown_files(TITLES[page], "", whole, tables, SEEDS).items():
-            (folder / name).write_bytes(content)
+def _record_folders(pytestconfig):
+    """The last process to finish leaves a page of every record so far, whichever process made it."""
+    folders = set()
+    yield folders
+    for folder in folders:
+        with FileLock(folder / ".lock"):
+            found = records.in_order(map(records.load, folder.glob("*.json")))
+            path = pytestconfig.rootpath / "reports" / f"{folder.name}.html"
+            title, sections = records.TITLES[folder.name], records.page_of(found, folder)
+            write_report(path, title, sections, data={"records": found}, seed=records.SEEDS)
 
 
 @pytest.fixture
-def publish(request, _published):
+def publish(request, _record_folders):
     """publish(section) adds to the report. Sections of one title merge, as do tables of the same columns."""
-
-    def add(section):
-        parts = _published[request.path.parent.name].setdefault(section.title, [])
-        for part in section.parts:
-            twins = [
-                index
-                for index, old in enumerate(parts)
-                if isinstance(old, Table) and isinstance(part, Table)
-                if (old.columns, old.caption) == (part.columns, part.caption)
-            ]
-            if twins:
-                parts[twins[0]] = Table(part.columns, [*parts[twins[0]].rows, *part.rows], part.caption)
-            elif part not in parts:
-                parts.append(part)
-
-    return add
+    test, root, sections = request.node, request.config.rootpath, []
+    yield sections.append
+    if test.stash.get(OUTCOME, "skipped") == "skipped":  # or interrupted: its last record stands
+        return
+    origin = provenance()
+    folder = root / "reports" / "records" / request.path.parent.name
+    records.save(
+        folder,
+        test.nodeid.partition("@")[0],  # pytest-xdist adds a test's group there
+        sections,
+        position=(test.location[1], max(test.callspec.indices.values()) if hasattr(test, "callspec") else 0),
+        passed=test.stash[OUTCOME] == "passed",
+        version=tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))["project"]["version"],
+        written=datetime.now(UTC),
+        machine=origin["machine"],
+        libraries=", ".join(name for name in origin["versions"].split(", ") if "pinncheck" not in name),
+        busy=os.getloadavg()[0] > os.cpu_count() + 0.5,  # a test alone keeps at most every core busy
+    )
+    _record_folders.add(folder)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from verification.report.page import Equations, Picture, Section, Table, provenance, to_json
@@ -18,9 +19,15 @@ def _table(table: Table) -> str:
 
 
 def markdown_files(
-    title: str, summary: str, sections: Sequence[Section], data: Any, seed: int | str | None = None
+    title: str,
+    summary: str,
+    sections: Sequence[Section],
+    data: Any,
+    seed: int | str | None = None,
+    *,
+    one_run: bool = True,
 ) -> dict[str, bytes]:
-    """The content of each file by name, README.md first."""
+    """The content of each file by name, README.md first. A page of `one_run` ends with its provenance."""
     blocks = [f"# {_text(title)}", _text(summary)]
     images: dict[str, bytes] = {}
     for section in sections:
@@ -30,11 +37,12 @@ def markdown_files(
             if isinstance(part, Picture):
                 name = "-".join(re.findall(r"\w+", part.caption.partition(":")[0].lower())[:6]) + ".png"
                 name = f"{len(images)}-{name}" if name in images else name
+                name = part.figure.name if isinstance(part.figure, Path) else name
                 images[name] = part.png()
                 blocks += [_text(part.caption), f"![{_text(part.caption)}]({name})"]
             else:
                 blocks.append(_table(part) if isinstance(part, Table) else _text(part))
-    origin = [f"{name.capitalize()}: {value}." for name, value in provenance(seed).items()]
+    origin = [f"{name.capitalize()}: {value}." for name, value in provenance(seed).items() if one_run]
     blocks += ["---", _text(" ".join([*origin, "Research software, not for clinical decisions."]))]
     page = "\n\n".join(filter(None, blocks)) + "\n"
     return {"README.md": page.encode(), "report.json": to_json(data).encode() + b"\n"} | images

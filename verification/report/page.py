@@ -45,11 +45,13 @@ class Table:
 
 @dataclass(frozen=True)
 class Picture:
-    figure: "Figure"
+    figure: "Figure | Path"  # or a PNG file of it
     caption: str
     dpi: int = 150
 
     def png(self) -> bytes:
+        if isinstance(self.figure, Path):
+            return self.figure.read_bytes()
         buffer = io.BytesIO()
         self.figure.savefig(buffer, format="png", dpi=self.dpi)
         return buffer.getvalue()
