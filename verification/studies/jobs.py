@@ -1,12 +1,9 @@
 """One solve of a study with what is measured on it. The outcome is kept beside the store's runs."""
 
-import json
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from pathlib import Path
 
 from tumor_model import SolverError
-from tumor_model.files import atomic_path
 from tumor_model.runs.norms import ErrorGrid
 from tumor_model.runs.quantities import Values, summarise
 from verification.studies.quantities import Quantities
@@ -39,8 +36,8 @@ class Job:
 
     def finished(self, store: Store) -> Outcome | None:
         try:
-            outcome = Outcome(**json.loads(self._path(store).read_text()))
-        except (OSError, ValueError, TypeError):
+            outcome = Outcome(**store.recorded(self.name))  # type: ignore[arg-type]
+        except TypeError:  # there is none, or it is no outcome
             return None
         return outcome if outcome.run is None or (store.folder / outcome.run).is_file() else None
 
@@ -56,9 +53,5 @@ class Job:
             truth = self.against and store.run(self.against)
             errors = ErrorGrid.following(truth, run).errors(run, truth) if truth else {}
             outcome = Outcome(values, errors, None, run.cost.wall_seconds, kept)
-        with atomic_path(self._path(store)) as scratch:
-            scratch.write_text(json.dumps(asdict(outcome)))
+        store.record(self.name, asdict(outcome))
         return outcome
-
-    def _path(self, store: Store) -> Path:
-        return store.folder / f"{self.name}.json"

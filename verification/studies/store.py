@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from tumor_model import Case, InputError, Solution, SolverError, load_run
+from tumor_model.files import atomic_path
 from tumor_model.runs.archive import code_identity
 from verification.studies.solvers import REFERENCE, solver_named
 
@@ -66,6 +67,17 @@ class Store:
         if keep:
             run.save(path)
         return run
+
+    def record(self, name: str, data: Mapping[str, Any]) -> None:
+        """Keep what was measured on runs beside them."""
+        with atomic_path(self.folder / f"{name}.json") as scratch:
+            scratch.write_text(json.dumps(data))
+
+    def recorded(self, name: str) -> dict[str, Any] | None:
+        try:
+            return json.loads((self.folder / f"{name}.json").read_text())
+        except (OSError, ValueError):  # it is missing or damaged
+            return None
 
     @staticmethod
     def _finished(path: Path) -> Solution | None:
