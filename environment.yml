@@ -40,6 +40,7 @@ dependencies:
   - lmfit=1.3
   - pytest=9
   - pytest-benchmark=5
+  - pytest-xdist=3
   - hypothesis=6
   - ruff=0.16
   - mypy=1.20

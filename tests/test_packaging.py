@@ -19,4 +19,4 @@ def test_the_wheel_writes_a_report_outside_the_checkout(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True)
     assert done.stdout.startswith(str(site))
     assert (tmp_path / "reports/fit/report.html").is_file()
-    assert (site / "pinncheck.pth").is_file()
+    assert not list(site.glob("*.pth"))  # such a file would run in every Python process

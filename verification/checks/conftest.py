@@ -1,26 +1,41 @@
-"""Default solves, shared so that no check repeats one."""
+"""Default solves, shared so that no check repeats one, whichever process runs it."""
 
+from dataclasses import replace
 from functools import cache
 
 import pytest
+from filelock import FileLock
 
 from tumor_model import load_case
+from verification.studies.solvers import FAST_PINN, REFERENCE
+from verification.studies.store import Request, Store
 
 
 @pytest.fixture(scope="session")
-def reference_run():
+def _default_run(tmp_path_factory, worker_id):
+    own = tmp_path_factory.getbasetemp()
+    store = Store((own if worker_id == "master" else own.parent) / "runs")
+
+    @cache
+    def run(solver, scenario):
+        case = load_case(scenario)
+        request = Request(case, solver.name)
+        with FileLock(store.path(request).with_suffix(".turn")):
+            return replace(store.run(request), case=case)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def reference_run(_default_run):
     """reference_run(scenario) is the reference solution with default settings."""
-    import reference
-
-    return cache(lambda scenario: reference.solve(load_case(scenario)))
+    return lambda scenario: _default_run(REFERENCE, scenario)
 
 
 @pytest.fixture(scope="session")
-def pinn_run():
+def pinn_run(_default_run):
     """pinn_run(scenario) is the fast PINN with default settings."""
-    import pinn
-
-    return cache(lambda scenario: pinn.solve(load_case(scenario)))
+    return lambda scenario: _default_run(FAST_PINN, scenario)
 
 
 @pytest.fixture
