@@ -64,9 +64,22 @@ def test_tables_give_the_error_of_the_whole_solution(reference_run, publish):
     rows = [[layout, *ratio.values()] for layout, ratio in ratios.items()]
     caption = "The error found from a table, over the error found by quadrature."
     publish(Section("Grading tables", [Table(["rows", *exact], rows, caption)]))
-    ratios["200 points at 40 times"].pop("p")  # its peak lasts days, and falls between these times
     for ratio in ratios.values():
-        assert list(ratio.values()) == pytest.approx([1] * len(ratio), rel=0.1)
+        assert list(ratio.values()) == pytest.approx([1] * len(ratio), rel=0.02)
+
+
+def test_rows_that_miss_a_peak_do_not_fail_a_prediction_that_is_within_the_tolerance(reference_run):
+    run = reference_run("clusters")
+
+    def predict(x, y, t):
+        return {"p": run.evaluate(x, y, t, ["p"])["p"] * np.where(t > 12, 1.0011, 1)}
+
+    assert grade(predict, against=run, tolerance=1e-3).verdict == "pass"
+    points = layouts(run.case)["200 points at 40 times"]
+    assert grade(points | predict(**points), against=run, tolerance=1e-3).verdict == "inconclusive"
+    stricter = grade(points | predict(**points), against=run, tolerance=5e-4)
+    assert stricter.verdict == "fail"
+    assert any("comes on top" in note for note in stricter.notes)
 
 
 @pytest.mark.parametrize("as_table", [False, True])

@@ -1,6 +1,7 @@
 """Predictions given as rows of coordinates and values."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 
@@ -71,11 +72,17 @@ def grade_table(table: PointTable, reference: Solution, tolerance: float) -> Com
     for field, names in columns_by_field(case, columns).items() if coverage.enough else ():
         reach, error = reach_of(samples[field], frame, coverage, length(rows.reference, names)), errors[field]
         unreached[field], inflation = reach.unreached, tally.scale(field) / tally.scale(field, sizes[field])
-        if error.verdict(tolerance) != "pass":
-            continue
         if reach.unreached > MOST_UNREACHED:
-            field_caveats[field] = f"The rows miss {reach.unreached:.0%} of {field}: add rows {reach.advice}."
-        elif error.relative_l2 * inflation + (error.reference_error or 0) > tolerance:
+            # Such rows also understate the field's size, and dividing by that could fail a right prediction.
+            errors[field] = replace(error, relative_l2=error.relative_l2 * min(inflation, 1))
+            missed = f"The rows miss {reach.unreached:.0%} of {field}"
+            if errors[field].verdict(tolerance) == "pass":
+                field_caveats[field] = f"{missed}: add rows {reach.advice}."
+            else:
+                notes.append(f"{missed}, and any error there comes on top of the one shown.")
+        elif error.verdict(tolerance) == "pass" and (
+            error.relative_l2 * inflation + (error.reference_error or 0) > tolerance
+        ):
             field_caveats[field] = (
                 f"The rows make {field} look {inflation:.3g} times its true size, and without that its error "
                 "is not within the tolerance: add rows around its peak."
