@@ -94,3 +94,9 @@ def test_the_variant_of_finite_growth_has_the_equations_that_are_typed_out():
         return Program([*parts, *(c.given for c in problem.conditions)])({**state, **problem.constants})
 
     assert values(variant) == pytest.approx(values(typed), rel=1e-9)
+
+
+@pytest.mark.parametrize("at_zero", [0, 0.5, 1])
+def test_heaviside_keeps_its_value_at_zero(at_zero):
+    case = with_reaction(lambda s, q: np.heaviside(s.N, at_zero))
+    assert [source(case, N=size) for size in (-1, 0, 1)] == [0, at_zero, 1]
