@@ -32,7 +32,7 @@ class Inputs:
             raise InputError(
                 f"an event reads {others[0]}, and in the fast PINN they read only species: use --solver fem"
             )
-        self.restarts = np.unique([0.0, *self.sharp.jumps, *self.events])
+        self.restarts = self.sharp.restarts(problem)
         radii = np.union1d(
             np.linspace(0, 1, 1001), np.hypot(*self.sharp.places[0].T).clip(0, self._radius) / self._radius
         )
@@ -64,7 +64,7 @@ class Inputs:
 
     def moved(self, edges: Sequence[float], other: "Inputs") -> np.ndarray:
         """The windows of a nearby case, moved with its restarts. There are none if they would not fit."""
-        old, new = (np.union1d(inputs.restarts, inputs.stops[-1]) for inputs in (other, self))
+        old, new = other.restarts, self.restarts
         if old.size != new.size or other.stops.size != self.stops.size:
             return np.empty(0)
         fitting = np.allclose(np.interp(other.stops, old, new), self.stops, rtol=1e-12, atol=0)

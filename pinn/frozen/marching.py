@@ -107,7 +107,8 @@ class Round:
             roughness=latest.overall,
             blow_up_day=blow_up_day,
         )
-        return after._restarted() if window.until in restarts else after
+        restarting = window.until in restarts[:-1] or window.until in network.inputs.events
+        return after._restarted() if restarting else after
 
     def residuals(self) -> Residuals:
         sizes = self.squared_sizes | {"p": self._usual_pressure**2}

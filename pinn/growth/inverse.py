@@ -17,6 +17,7 @@ from pinn.growth.network import Network, layer_for
 from pinn.growth.training import Training
 from tumor_model.errors import SolverError
 from tumor_model.growth import GrowthLaw, Noise, Problem, Series, find_law
+from tumor_model.growth.marquardt import damped_step
 
 SEARCH_PENALTY, FINAL_PENALTY = 30.0, 3e5
 FINALISTS = 4
@@ -37,14 +38,8 @@ def _train(
         if not len(rows):
             return state, True
         z, gram = state.z[rows], state.gram[rows]
-        blocked = np.where(gram[:, -1, :-1] > 0, z <= problem.lower, z >= problem.upper)
-        moving = np.column_stack([problem.free & ~blocked, np.ones(len(z))])
-        gram = gram * moving[:, None] * moving[:, :, None]
-        curvature, gradient = gram[:, :-1, :-1], gram[:, :-1, -1:]
-        ridge = damping[rows] * np.trace(curvature, axis1=1, axis2=2) + 1e-200
-        step = -np.linalg.solve(curvature + ridge[:, None, None] * np.eye(z.shape[1]), gradient)[..., 0]
-        step *= LONGEST_STEP / np.maximum(LONGEST_STEP, np.abs(step).max(axis=1, keepdims=True))
-        target = np.where(problem.free, np.clip(z + step, problem.lower, problem.upper), z)
+        curvature, gradient, limits = gram[:, :-1, :-1], gram[:, :-1, -1], (problem.lower, problem.upper)
+        _, target = damped_step(z, gradient, curvature, damping[rows], problem.free, limits, LONGEST_STEP)
         direction = np.column_stack([target - z, np.ones(len(z))])
         output = state.output[rows] - np.einsum("nwc,nc->nw", state.response[rows], direction)
         trial = loss.settle(output, target, 6, tolerance / 10)

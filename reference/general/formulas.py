@@ -8,8 +8,9 @@ import numpy as np
 
 from reference.general.cells import Batch
 from reference.general.spaces import Layout
+from tumor_model.domains.domain import AXES
 from tumor_model.equations.arithmetic import Value
-from tumor_model.equations.expression import AXES, TIME, Expr, Program, combine, coordinate, node, walk
+from tumor_model.equations.expression import TIME, Expr, Program, combine, coordinate, node, walk
 from tumor_model.equations.problem import Problem
 
 RATE = node("rate", label="#rate")  # in a time step, dt(A) is this times A, plus what earlier steps give

@@ -5,6 +5,8 @@ from functools import cache
 
 import numpy as np
 
+from tumor_model.growth.marquardt import damped_step
+
 # residuals(z, jobs): a row of residuals for each row of z, which belongs to the problem numbered in jobs.
 Residuals = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
@@ -55,23 +57,16 @@ def minimise(
         misfit, slopes = linearised(residuals, points, jobs, central)
         return squares(misfit), np.vecdot(slopes, misfit[:, None]), slopes @ slopes.mT
 
-    lower, upper = limits
-    z, free = np.where(free, np.clip(z, lower, upper), z), np.broadcast_to(free, z.shape)
+    z, free = np.where(free, np.clip(z, *limits), z), np.broadcast_to(free, z.shape)
     cost, gradients, normals = quadratic(z, np.arange(len(z)))
-    tolerances, identity = np.broadcast_to(tolerance, len(z)), np.eye(z.shape[1])
+    tolerances = np.broadcast_to(tolerance, len(z))
     jobs = np.flatnonzero(np.isfinite(cost))
     damping, stalls = np.full(len(jobs), 1e-4), np.zeros(len(jobs), int)
     for _ in range(iterations):
         if not len(jobs):
             break
-        here, before, gradient = z[jobs], cost[jobs], gradients[jobs]
-        moving = free[jobs] & ~np.where(gradient > 0, here <= lower, here >= upper)
-        gradient *= moving
-        normal = normals[jobs] * (moving[:, None] & moving[:, :, None])
-        shift = damping * normal.trace(axis1=1, axis2=2) + 1e-200
-        step = -np.linalg.solve(normal + shift[:, None, None] * identity, gradient[..., None])[..., 0]
-        step /= np.maximum(1, np.abs(step).max(axis=1, keepdims=True) / LONGEST_STEP)
-        trial = np.where(moving, np.minimum(np.maximum(here + step, lower), upper), here)
+        before, gradient, normal = cost[jobs], gradients[jobs], normals[jobs]
+        step, trial = damped_step(z[jobs], gradient, normal, damping, free[jobs], limits, LONGEST_STEP)
         after, *derivatives = quadratic(trial, jobs)
 
         better = after < before

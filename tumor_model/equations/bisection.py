@@ -208,9 +208,9 @@ class Bisection:
             above, below = (totals(every, np.fmax(gap, 0)) for gap in (low - least, most - high))
             # Bounds on x/r are infinite at the origin, although its values are not.
             known = (self._most - self._least)[rough[0].astype(int)]
-            doubt = totals(rough, np.where(np.isfinite(rough[3] - rough[2]), rough[3] - rough[2], 4 * known))
+            unsure = totals(rough, np.where(np.isfinite(rough[3] - rough[2]), rough[3] - rough[2], 4 * known))
             sure = np.minimum(above, below)
-            return (sure > 0) & (doubt <= (ROUGH_IN_SPACE if self.spatial else ROUGH_IN_TIME) * sure)
+            return (sure > 0) & (unsure <= (ROUGH_IN_SPACE if self.spatial else ROUGH_IN_TIME) * sure)
 
     def _halved(self, boxes: Boxes, by_time: np.ndarray, by_space: np.ndarray, rough: np.ndarray) -> Boxes:
         span, side = (boxes.end - boxes.start) / (self._duration or 1), boxes.side / self._domain.size

@@ -1,7 +1,5 @@
 """A case: a problem with a number for every parameter. It is what commands and solvers take."""
 
-import hashlib
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -15,6 +13,7 @@ from tumor_model.equations.parameters import Parameter
 from tumor_model.equations.problem import Problem, Unknown
 from tumor_model.equations.rigid_motion import RigidMotions, free_motions
 from tumor_model.errors import InputError, unknown_name
+from tumor_model.hashing import digest
 
 EXTREME = 1e100  # its square is still a float
 
@@ -156,7 +155,7 @@ class Case(ABC):
     @property
     def identity(self) -> str:
         """A hash of its text. Cases that differ in anything have different ones."""
-        return hashlib.sha256(json.dumps(self.describe()).encode()).hexdigest()
+        return digest(self.describe())
 
     def free_motions(self, unknown: Unknown) -> RigidMotions:
         """Those that are no error in this field. A scalar has none."""

@@ -14,7 +14,7 @@ import numpy as np
 
 from tumor_model.equations.arithmetic import Value, apply
 
-AXES, TIME = ("x", "y", "z"), "t"
+TIME = "t"
 OPERATORS: dict[str, Callable[..., Value]] = {
     "+": operator.add,
     "-": operator.sub,

@@ -7,9 +7,10 @@ from functools import partial, reduce
 
 import numpy as np
 
+from tumor_model.domains.domain import AXES
 from tumor_model.equations import tensors
 from tumor_model.equations.arithmetic import FUNCTIONS
-from tumor_model.equations.expression import AXES, TIME, ZERO, Expr, combine, coordinate, normal, number
+from tumor_model.equations.expression import TIME, ZERO, Expr, combine, coordinate, normal, number
 from tumor_model.equations.syntax import Syntax, parse
 from tumor_model.equations.tensors import Mistake, Tensor, each, kind, require, tensor
 from tumor_model.errors import unknown_name

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from tumor_model.domains import Domain, checked_domain
+from tumor_model.domains.domain import AXES
 from tumor_model.equations.building import build, scope_of, unknowns_of
 from tumor_model.equations.case import Case, check_computable, checked_values
 from tumor_model.equations.definition import Definition, Units, validated
-from tumor_model.equations.expression import AXES
 from tumor_model.equations.parameters import Parameter
 from tumor_model.equations.problem import Problem, Unknown
 from tumor_model.equations.scope import RESERVED

@@ -138,5 +138,5 @@ def load_model(specification: str) -> Model:
     if not (":" in specification or Path(specification).suffix):
         return built_in_model(specification)
     model = load_defined(specification, Model)
-    load_case(model=model).traced()  # names a slip now, and not from inside a solver
+    load_case(model=model).traced()  # names a mistake now, and not from inside a solver
     return model

@@ -20,9 +20,9 @@ from tumor_model.runs.solution import Solution
 
 NODES = 4  # Gauss times in a panel
 # What transport moves from place to place cancels in the total only as well as the quadrature is exact.
-QUADRATURE_DOUBT = 0.02
-SLOPE_DOUBT = 0.1  # of terms in slopes, which coarse cells hold, and integrate over the ramp, only roughly
-INTERPOLATION_DOUBT = 0.5  # of the pointwise misfit to a start or an event, which largely cancels too
+QUADRATURE_ERROR = 0.02
+SLOPE_ERROR = 0.1  # of terms in slopes, which coarse cells hold, and integrate over the ramp, only roughly
+INTERPOLATION_ERROR = 0.5  # of the pointwise misfit to a start or an event, which largely cancels too
 RAMP = 0.15  # of the domain's size: the weight rises from 0 to 1 over this
 UNSEEN = 0.25  # of the spacing of a solution's own points: narrower windows get points of their own
 MOST_UNSEEN, MOST_ON_BOUNDARY = 4000, 4000
@@ -33,7 +33,7 @@ VALUES_AT_ONCE = 1_000_000
 class Entries:
     """One column over panels of time. Amounts are means over the domain."""
 
-    unexplained: np.ndarray  # the gain that no term accounts for, beyond the doubt of the quadrature
+    unexplained: np.ndarray  # the gain that no term accounts for, beyond the error of the quadrature
     size: np.ndarray  # the root mean square of what is stored, or else of the terms that balance
     growth: np.ndarray  # the log of the factor by which an error grows over the panel
     off_boundary: np.ndarray  # how far it is from its given boundary values, over its largest value
@@ -71,8 +71,8 @@ class Budgets:
         for some in np.split(times, range(count, len(times), count)):
             values, capacity = self._compute([field(column), partial(storage, field(column))], some)
             misfit = (values - self._compute([wanted], np.nextafter(some, 0))[0]) * capacity
-            found.append(self._beyond_doubt(misfit * self._ramp(column)[0], INTERPOLATION_DOUBT))
-        return np.concatenate(found) / (1 - INTERPOLATION_DOUBT)
+            found.append(self._beyond_margin(misfit * self._ramp(column)[0], INTERPOLATION_ERROR))
+        return np.concatenate(found) / (1 - INTERPOLATION_ERROR)
 
     def _over(self, starts: np.ndarray, ends: np.ndarray) -> dict[str, np.ndarray]:
         nodes, shares = gauss_panels([0, 1], NODES)
@@ -104,7 +104,7 @@ class Budgets:
         balance, (ramp, slopes), own = self._problem.balances[column], self._ramp(column), self._own
         weights, spans = self._weights[:own], steps.sum(axis=1)
         values, storage, source, capacity, feedback, diffusivity, *flux = terms
-        entered, boundary_doubt, boundary_feedback, misfit = crossing
+        entered, boundary_margin, boundary_feedback, misfit = crossing
 
         def summed(rates: np.ndarray) -> np.ndarray:
             return np.einsum("pt,ptn->pn", steps, rates)
@@ -117,8 +117,8 @@ class Budgets:
         moved = (storage[:, -1] - storage[:, 0] - made) * ramp + spread
         # Slopes are less accurate than values, even where their terms cancel at each point.
         sloped = mean(np.abs(spread + 0 * made) + (np.abs(made) if balance.source.order else 0))
-        doubt = boundary_doubt + SLOPE_DOUBT * sloped
-        unexplained = self._beyond_doubt(moved, QUADRATURE_DOUBT * balance.has_flux, entered, doubt)
+        margin = boundary_margin + SLOPE_ERROR * sloped
+        unexplained = self._beyond_margin(moved, QUADRATURE_ERROR * balance.has_flux, entered, margin)
 
         middle = np.abs(values[:, NODES // 2])
         response = mean(summed(feedback) * middle) + boundary_feedback
@@ -137,18 +137,18 @@ class Budgets:
             growth = np.fmin(growth, np.clip(np.nan_to_num(np.log(last / first)), 0, 50))
         return np.array([unexplained, np.hypot(first, last) / np.sqrt(2), growth, off_boundary])
 
-    def _beyond_doubt(
-        self, gains: np.ndarray, share: float, entered: np.ndarray | float = 0, doubt: np.ndarray | float = 0
+    def _beyond_margin(
+        self, gains: np.ndarray, share: float, entered: np.ndarray | float = 0, margin: np.ndarray | float = 0
     ) -> np.ndarray:
-        """The total of `gains` at the points, less what `entered`, so far as it is not in doubt."""
+        """The total of `gains` at the points, less what `entered`, beyond its margin of error."""
         own, unseen = np.split(gains, [self._own], axis=1)
         weights, shares = np.split(self._weights, [self._own])
-        whole = _shrunk(own @ weights - entered, share * np.abs(own) @ weights + doubt)
+        whole = _shrunk(own @ weights - entered, share * np.abs(own) @ weights + margin)
         # Between the solution's own points, nothing may exceed what is found at them by much.
         return whole + _shrunk(unseen @ shares, 2 * np.abs(own).max(axis=1) * shares.sum())
 
     def _on_boundary(self, times: np.ndarray, steps: np.ndarray) -> dict[str, np.ndarray]:
-        """By panel: what enters, the doubt in that, its feedback, and the misfit to given values."""
+        """By panel: what enters, its margin of error, its feedback, and the misfit to given values."""
         domain = self._problem.domain
         found = {column: np.zeros((4, len(times))) for column in self.columns}
         for part in domain.parts:
@@ -169,7 +169,7 @@ class Budgets:
                     shares = weights * self._rise(points, closed)[0] / domain.measure
                     entering = np.einsum("pt,ptn->pn", steps, given)
                     entry[0] += entering @ shares
-                    entry[1] += QUADRATURE_DOUBT * np.abs(entering) @ shares
+                    entry[1] += QUADRATURE_ERROR * np.abs(entering) @ shares
                     entry[2] += np.einsum("pt,ptn,n->p", steps, feedback * np.abs(values), shares)
         return found
 
@@ -243,5 +243,5 @@ class Budgets:
             return self._solution.compute(expressions, self._points, times)
 
 
-def _shrunk(values: np.ndarray, doubt: np.ndarray) -> np.ndarray:
-    return np.sign(values) * np.maximum(np.abs(values) - doubt, 0)
+def _shrunk(values: np.ndarray, margin: np.ndarray) -> np.ndarray:
+    return np.sign(values) * np.maximum(np.abs(values) - margin, 0)

@@ -21,13 +21,13 @@ from tumor_model.tables import ColumnNames, Tabular
 from verification.figures import COLOURS, axis_label, literal
 from verification.grading.points import Axes, read_points
 from verification.report import Picture, Section, Table, new_figure
-from verification.studies.confirmation import OUTLIER, PATTERN, SOLVER_GAP, confirmation, doubts
+from verification.studies.confirmation import OUTLIER, PATTERN, SOLVER_GAP, confirmation, failed_checks
 from verification.studies.estimation import CLOSE, Estimate, Estimation
 from verification.studies.free_parameters import FreeParameters
 from verification.studies.inverse_network import agreement, network_table, train_inverse
 from verification.studies.observations import Observations, observations_in
 from verification.studies.result import Study
-from verification.studies.solvers import DEEP_PINN, FAST_PINN, REFERENCE, solver_named
+from verification.studies.solvers import REFERENCE, quickest, solver_named
 from verification.verdicts.report_folder import check_folder
 
 TOLERANCE = 1e-4  # far below any real noise
@@ -57,7 +57,7 @@ def calibrate(
     `columns`, `axes` and `drop_outside` say how to read the table, as for `grade`.
     """
     case = as_case(case)
-    chosen = solver_named(solver) if solver else FAST_PINN if FAST_PINN.applies(case) else REFERENCE
+    chosen = solver_named(solver) if solver else quickest(case)
     chosen.check_applies(case)
     if noise not in get_args(NoiseChoice):
         raise unknown_name("noise", noise, get_args(NoiseChoice))
@@ -69,7 +69,7 @@ def calibrate(
     data = observations_in(table, len(free.names))
     check_folder(Path(out))
     _ = reference.solve  # without DOLFINx, this says so before the long part
-    trained = train_inverse(free, data, seed, progress) if chosen is DEEP_PINN else None
+    trained = train_inverse(free, data, seed, progress) if chosen.trains_parameters else None
     # The reference takes over from an inverse PINN, to check its values and to give the intervals.
     search = REFERENCE if trained else chosen
     if trained:
@@ -81,7 +81,7 @@ def calibrate(
     found = Estimation(free, data, quick, accurate, accuracy, noise, reach, progress).run()
 
     parameters, fields = intervals(found, free), confirmation(found, data)
-    faults = list(doubts(fields, search.title))
+    faults = list(failed_checks(fields, search.title))
     if found.untaken > CLOSE:
         faults.append(f"the search stopped {found.untaken:.0f} standard errors short of the best fit")
     vague = [name for name, interval in parameters.items() if not interval["identified"]]

@@ -19,7 +19,7 @@ NEIGHBOURS = 5
 
 
 def confirmation(found: Estimate, data: Observations) -> dict[str, dict[str, Any]]:
-    """For each field, its noise and the figures that `doubts` judges."""
+    """For each field, its noise and the figures that `failed_checks` judges."""
     case, fields = found.best.run.case, {}
     for name, part in data.parts.items():
         rows, noise, deviations = (
@@ -53,7 +53,7 @@ def confirmation(found: Estimate, data: Observations) -> dict[str, dict[str, Any
     return fields
 
 
-def doubts(fields: Mapping[str, Mapping[str, Any]], solver: str) -> Iterator[str]:
+def failed_checks(fields: Mapping[str, Mapping[str, Any]], solver: str) -> Iterator[str]:
     for name, found in fields.items():
         if not found["solver_gap"] <= SOLVER_GAP:
             yield f"{solver} in the search and the accurate reference differ in {name} (see --solver)"

@@ -124,8 +124,8 @@ def _table(
     label: str,
 ) -> Table:
     def cell(found: dict[str, float]) -> str:
-        doubt = found.get(f"{measure}_conf")
-        return f"{found[measure]:.3g}" + ("" if doubt is None else f" ± {doubt:.2g}")
+        margin = found.get(f"{measure}_conf")
+        return f"{found[measure]:.3g}" + ("" if margin is None else f" ± {margin:.2g}")
 
     rows = {name: {key: cell(found[name]) for key, found in indices.items()} for name in names}
     caption = f"{label.capitalize()} ({measure})."

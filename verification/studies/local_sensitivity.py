@@ -14,7 +14,7 @@ from verification.studies.jobs import Job
 from verification.studies.pool import Pool
 from verification.studies.quantities import Quantities, as_text, quantity_table
 from verification.studies.result import Study
-from verification.studies.solvers import FAST_PINN
+from verification.studies.solvers import quickest
 from verification.studies.store import Request
 
 # The mesh's error is smooth in the parameters. That of adaptive steps is not, and a difference magnifies it.
@@ -95,10 +95,10 @@ class LocalStudy:
 
     def _repeated(self, first: Differences, names: Sequence[str]) -> tuple[str, Elasticities]:
         """By an independent solver if one can, and otherwise on another mesh."""
-        if FAST_PINN.applies(self.case):
+        if (other := quickest(self.case)).is_network:
 
             def job(case: Case) -> Job:
-                return Job(Request(case, FAST_PINN.name), self.quantities)
+                return Job(Request(case, other.name), self.quantities)
 
             with suppress(SolverError):
                 by_network = replace(first, job=job, stage="The same by the PINN").by(names)

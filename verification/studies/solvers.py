@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
+
 from tumor_model import Case, InputError, Solution
 from tumor_model.errors import unknown_name
 from tumor_model.library.tissue.case import is_on_disk, on_disk
+from tumor_model.runs.accuracy import default_tolerance
 from tumor_model.runs.cost import Progress, silent
 from tumor_model.runs.norms import checked_tolerance
 
@@ -21,6 +24,8 @@ class Solver:
     """A network. Its package has `solve`, which resumes from a checkpoint, and `settings`."""
 
     is_network: ClassVar[bool] = True
+    is_quick: ClassVar[bool] = False  # faster than the reference, on one core, so both run at once
+    trains_parameters: ClassVar[bool] = False  # along with its weights, as an inverse PINN
 
     name: str
     title: str  # as it stands inside a sentence
@@ -43,6 +48,10 @@ class Solver:
             others = ", ".join(solver.name for solver in SOLVERS.values() if solver.applies(case))
             raise InputError(f"{self.title} cannot solve {case.name}. The solvers that can: {others}")
 
+    def aim(self, case: Case, threshold: float) -> float | None:
+        """The tolerance to ask of it, so that a right network passes `threshold` clearly. Some take none."""
+        return None
+
     def settings(self, case: Case, options: Options) -> dict[str, Any]:
         """All that decides a run beside its case."""
         return importlib.import_module(self.package).settings(**options)
@@ -63,6 +72,12 @@ class Solver:
 
 
 class FastNetwork(Solver):
+    is_quick: ClassVar[bool] = True
+
+    def aim(self, case: Case, threshold: float) -> float:
+        """A tenth of the threshold, or a half past its default, where each digit is dear."""
+        return float(f"{np.clip(np.clip(1e-4, threshold / 10, threshold / 2), 1e-6, 1e-3):.3g}")
+
     def family(self, case: Case, options: Options) -> tuple[Solution, Nearby]:
         from pinn.frozen.training import Trainer
 
@@ -71,6 +86,11 @@ class FastNetwork(Solver):
 
 
 class DeepNetwork(Solver):
+    trains_parameters: ClassVar[bool] = True
+
+    def aim(self, case: Case, threshold: float) -> float:
+        return threshold  # it keeps its own margin
+
     def check_applies(self, case: Case) -> None:
         importlib.import_module(self.package).check_strong_form(case)
 
@@ -79,6 +99,12 @@ class Reference(Solver):
     """It takes the option `like` too: a run whose mesh it reuses."""
 
     is_network: ClassVar[bool] = False
+
+    def aim(self, case: Case, threshold: float) -> float:
+        """A hundredth of the threshold, or a tenth past its default, where each digit is dear."""
+        usual = default_tolerance(case)
+        wanted = np.clip(usual, threshold / 100, threshold / 10)
+        return float(f"{np.clip(wanted, 1e-7, max(usual, 1e-4)):.3g}")
 
     def settings(self, case: Case, options: Options) -> dict[str, Any]:
         return {"tolerance": options.get("tolerance")}
@@ -114,7 +140,14 @@ def solver_named(name: str) -> Solver:
     return SOLVERS[name]
 
 
-def usual_network(*cases: Case) -> Solver | None:
+def quickest(case: Case) -> Solver:
+    """For studies that solve it many times."""
+    return next(
+        (solver for solver in SOLVERS.values() if solver.is_quick and solver.applies(case)), REFERENCE
+    )
+
+
+def usual_network(*cases: Case) -> Solver:
     """The first that aims at an accuracy, and takes all these cases."""
     networks = (solver for solver in SOLVERS.values() if solver.is_network and "tolerance" in solver.options)
-    return next((solver for solver in networks if all(map(solver.applies, cases))), None)
+    return next(solver for solver in networks if all(map(solver.applies, cases)))

@@ -98,7 +98,7 @@ def _labelled(cases: Cases) -> dict[str, Case]:
 
 
 def _solver(name: str | None, seeds: int, cases: Sequence[Case]) -> Solver:
-    chosen = solver_named(name) if name else (usual_network(*cases) if seeds > 1 else None) or REFERENCE
+    chosen = solver_named(name) if name else usual_network(*cases) if seeds > 1 else REFERENCE
     if seeds < 1:
         raise InputError(f"there must be at least 1 of the seeds, not {seeds}")
     if seeds > 1 and not chosen.is_network:

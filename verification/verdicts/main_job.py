@@ -1,20 +1,16 @@
 """The main job: solve a case with the reference and the PINN, and compare the two."""
 
-import hashlib
-import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from tumor_model import BlowUp, Case, InputError, Solution, SolverError, load_run
+from tumor_model.hashing import digest
 from tumor_model.library.loading import as_case
-from tumor_model.runs.accuracy import default_tolerance
 from tumor_model.runs.cost import Progress, silent
-from verification.studies.solvers import DEEP_PINN, FAST_PINN, Options, Solver, solver_named
+from verification.studies.solvers import REFERENCE, Options, Solver, solver_named, usual_network
 from verification.studies.workers import started, worker_count
 from verification.verdicts.comparison import compare, threshold_for
 from verification.verdicts.report_folder import check_folder, keeping, publish
@@ -23,23 +19,11 @@ from verification.verdicts.verdict import Comparison
 REFERENCE_RUN, PINN_RUN, CHECKPOINT = "reference.run", "pinn.run", "unfinished.run"
 
 
-def accuracies(case: Case, threshold: float) -> tuple[float, float]:
-    """What to ask of the reference and of the PINN, so that a right PINN passes clearly.
-
-    That is a hundredth and a tenth of the threshold. Past the solvers' defaults, where each digit
-    is dear, it narrows to a tenth and a half.
-    """
-    usual = default_tolerance(case)
-    fem = np.clip(np.clip(usual, threshold / 100, threshold / 10), 1e-7, max(usual, 1e-4))
-    pinn = np.clip(np.clip(1e-4, threshold / 10, threshold / 2), 1e-6, 1e-3)
-    return float(f"{fem:.3g}"), float(f"{pinn:.3g}")
-
-
 def solve_reference(case: Case, threshold: float, progress: Progress = silent) -> Solution:
     import reference
 
     return _best_effort(
-        partial(reference.solve, case, tolerance=accuracies(case, threshold)[0], progress=progress)
+        partial(reference.solve, case, tolerance=REFERENCE.aim(case, threshold), progress=progress)
     )
 
 
@@ -63,13 +47,11 @@ class Network:
 
 def network_for(case: Case, threshold: float, seed: int, name: str | None, minutes: float | None) -> Network:
     """The one named, or else the fast PINN where it applies, and otherwise the deep one."""
-    solver = solver_named(name) if name else FAST_PINN if FAST_PINN.applies(case) else DEEP_PINN
+    solver = solver_named(name) if name else usual_network(case)
     if not solver.is_network:
         raise InputError(f"verify compares a network with the reference, and {solver.name} is the reference")
     solver.check_applies(case)
-    # The deep PINN keeps its own margin, and the recipe aims at no accuracy.
-    aim = {FAST_PINN: accuracies(case, threshold)[1], DEEP_PINN: threshold}.get(solver)
-    options = solver.checked(tolerance=aim, seed=seed, minutes=minutes)
+    options = solver.checked(tolerance=solver.aim(case, threshold), seed=seed, minutes=minutes)
     return Network(solver, options, solver.settings(case, options))
 
 
@@ -83,7 +65,7 @@ def _checkpoint_in(folder: Path, case: Case, network: Network) -> Path:
             return False
         return run.case.identity == case.identity and run.settings == network.settings
 
-    key = hashlib.sha256(json.dumps([case.identity, network.settings]).encode()).hexdigest()[:10]
+    key = digest([case.identity, network.settings])[:10]
     usual = folder / CHECKPOINT
     own = usual.with_stem(f"{usual.stem}-{key}")
     return own if own.exists() or (usual.exists() and not is_ours(usual)) else usual
@@ -93,7 +75,7 @@ def _solve_both(
     case: Case, threshold: float, network: Network, checkpoint: Path | None, progress: Progress
 ) -> Iterator[tuple[str, Solution]]:
     """The reference, and then the PINN, which trains meanwhile if it needs only one of two cores."""
-    workers = worker_count(2) if network.solver is FAST_PINN else 1
+    workers = worker_count(2) if network.solver.is_quick else 1
     shown = progress if workers == 1 else silent
     train = partial(network.solver.solve, case, network.options, checkpoint and checkpoint.resolve(), shown)
     with started({PINN_RUN: partial(_best_effort, train)}, workers) as trained:

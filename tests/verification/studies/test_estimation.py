@@ -6,7 +6,7 @@ import pytest
 from tumor_model import load_case
 from verification.proof.exact import exact_solution
 from verification.studies.calibration import intervals
-from verification.studies.confirmation import confirmation, doubts, pattern
+from verification.studies.confirmation import confirmation, failed_checks, pattern
 from verification.studies.estimation import Estimation
 from verification.studies.free_parameters import FreeParameters
 from verification.studies.observations import Observations
@@ -43,7 +43,7 @@ def coverage(seeds, **noise):
         )
         held += [p["low"] <= case.parameters[name] <= p["high"] for name, p in found.items()]
         kinds.append(fields["u"]["noise_model"]["kind"])
-        faults += doubts(fields, "")
+        faults += failed_checks(fields, "")
     assert len(faults) <= 1 + seeds // 200
     return np.mean(held), kinds
 
@@ -74,7 +74,7 @@ def test_exact_data_give_the_exact_values_even_from_zero_or_below():
     table = noisy_observations(solve(case), ["u"], 50)
     found, fields = fitted(case.with_parameters(a=-0.5, b=0), solve, table, ["a", "b"])
     assert [p["value"] for p in found.values()] == pytest.approx([-0.2, -0.7], rel=1e-4)
-    assert not list(doubts(fields, ""))
+    assert not list(failed_checks(fields, ""))
 
 
 def test_only_the_difference_of_two_rates_is_identified():
@@ -94,7 +94,7 @@ def test_the_day_of_a_dose_is_found_and_its_interval_is_honest(start):
     for seed in range(5):
         table = noisy_observations(solve(case), ["u"], 150, noise=0.01, seed=seed)
         found, fields = fitted(case.with_parameters(day=start, kill=0.4), solve, table, ["day", "kill"])
-        assert not list(doubts(fields, ""))
+        assert not list(failed_checks(fields, ""))
         assert [p["value"] for p in found.values()] == pytest.approx([4.6, 0.6], rel=0.1)
         held += found["day"]["low"] <= 4.6 <= found["day"]["high"]
     assert held >= 4
@@ -106,7 +106,7 @@ def test_a_slow_dose_is_timed_together_with_its_size():
     )
     table = noisy_observations(solve(case), ["u"], 300, noise=0.003)
     found, fields = fitted(case.with_parameters(size=1, day=8), solve, table, ["size", "day"])
-    assert not list(doubts(fields, ""))
+    assert not list(failed_checks(fields, ""))
     assert [p["value"] for p in found.values()] == pytest.approx([2, 9.5], rel=0.01)
 
 
@@ -114,7 +114,7 @@ def test_a_slow_dose_is_timed_together_with_its_size():
 def test_a_fit_with_the_dose_on_the_wrong_day_is_not_confirmed(day):
     case, solve = problem(*DOSED, r=0.1, kill=0.6, day=4.6)
     table = noisy_observations(solve(case), ["u"], 200, noise=0.01)
-    assert list(doubts(fitted(case.with_parameters(day=day), solve, table, ["r"])[1], ""))
+    assert list(failed_checks(fitted(case.with_parameters(day=day), solve, table, ["r"])[1], ""))
 
 
 def test_noise_has_no_pattern_and_a_faint_trend_has():

@@ -4,7 +4,7 @@ import pytest
 from tumor_model import InputError, load_case
 from tumor_model.runs.norms import ErrorGrid
 from verification import compare
-from verification.verdicts.main_job import accuracies
+from verification.studies.solvers import FAST_PINN, REFERENCE
 from verification.verdicts.measurement import FieldError
 
 
@@ -49,7 +49,7 @@ def test_solutions_on_different_disks_are_refused(made_up, truth):
 
 def test_the_accuracies_asked_for_leave_room_for_a_clear_verdict():
     case = load_case("ring")
-    assert accuracies(case, 1e-3) == (1e-5, 1e-4)
+    assert (REFERENCE.aim(case, 1e-3), FAST_PINN.aim(case, 1e-3)) == (1e-5, 1e-4)
     for threshold in np.geomspace(2e-6, 0.9, 30):
-        fem, pinn = accuracies(case, threshold)
+        fem, pinn = REFERENCE.aim(case, threshold), FAST_PINN.aim(case, threshold)
         assert pinn + 2 * fem < threshold  # the reference's error counts in the gap and in the margin

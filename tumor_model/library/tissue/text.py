@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from tumor_model.domains.domain import AXES
 from tumor_model.equations.calculus import total
 from tumor_model.equations.definition import Definition, TypedEvent, validated
-from tumor_model.equations.expression import AXES, ZERO, Expr, coordinate, field, node, parameter, substitute
+from tumor_model.equations.expression import ZERO, Expr, coordinate, field, node, parameter, substitute
 from tumor_model.equations.printing import as_text, unused_name
 from tumor_model.equations.problem import Map
 from tumor_model.library.tissue.formulas import shape_name, text_names

@@ -9,7 +9,8 @@ import numpy as np
 from scipy.interpolate import PPoly
 from scipy.sparse import csr_array
 
-from tumor_model.equations.expression import AXES, TIME
+from tumor_model.domains.domain import AXES
+from tumor_model.equations.expression import TIME
 from tumor_model.runs.representations import Arrays, Derivative, groups
 from tumor_model.runs.representations.mesh import Piece
 from tumor_model.runs.representations.simplices import Lagrange, Simplices

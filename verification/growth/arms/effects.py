@@ -63,13 +63,10 @@ def inhibition(arm: Sequence[Course], control: Sequence[Course], level: float) -
     ratio, counts, ends = treated / untreated, np.array([len(arm), len(control)]), [np.nan, np.nan]
     if counts.min() > 1:
         variances = np.array([change.var(ddof=1) for change in changes]) / counts
-        doubt = _critical(variances * [1, ratio**2], counts, level) ** 2 * variances / untreated**2
-        half = np.sqrt(doubt[1] * ratio**2 + doubt[0] * (1 - doubt[1]))
-        ends = (
-            [(ratio + half) / (1 - doubt[1]), (ratio - half) / (1 - doubt[1])]
-            if doubt[1] < 1
-            else [np.inf, -np.inf]
-        )
+        # Fieller's g, of the arm and of the control
+        g = _critical(variances * [1, ratio**2], counts, level) ** 2 * variances / untreated**2
+        half = np.sqrt(g[1] * ratio**2 + g[0] * (1 - g[1]))
+        ends = [(ratio + half) / (1 - g[1]), (ratio - half) / (1 - g[1])] if g[1] < 1 else [np.inf, -np.inf]
     percent, low, high = (float(100 * (1 - value)) for value in (ratio, *ends))
     return Inhibition(
         time, percent, low, high, sum(bool(course.times[-1] < time) for course in (*arm, *control))

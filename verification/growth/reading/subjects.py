@@ -95,7 +95,7 @@ def names_of(entries: Entries) -> pd.DataFrame:
 
 
 def distinct_subjects(entries: Entries, table: pd.DataFrame) -> pd.Series:
-    """Many labs number the animals of each group from 1. A slip in one row's group must not pass for that."""
+    """Many labs number the animals of each group from 1. A typo in one row's group must not pass for that."""
     if "subject" not in table:
         return table.get("group", pd.Series("all", table.index))
     if "group" not in table:
