@@ -1,5 +1,7 @@
 """Default solves, shared so that no check repeats one, whichever process runs it."""
 
+import subprocess
+import sys
 from dataclasses import replace
 from functools import cache
 
@@ -46,3 +48,40 @@ def holds(publish):
         assert evidence.failures == []
 
     return check
+
+
+SIGNALLED = """
+import itertools, signal, sys
+import pinncheck
+from pinn.frozen import marching, training
+
+number, training.SECONDS_BETWEEN_CHECKPOINTS = int(sys.argv.pop(1)), float(sys.argv.pop(1))
+advance, windows = marching.Round.advanced, itertools.count(1)
+
+def advanced(*arguments):
+    if next(windows) == 4:
+        signal.raise_signal(number)
+    return advance(*arguments)
+
+marching.Round.advanced = advanced
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a test run in the background inherits "ignore"
+pinncheck.main()
+"""
+
+
+@pytest.fixture
+def signalled():
+    """Runs a command that gets a signal at the fast PINN's fourth window, however fast the machine is."""
+
+    def run(number, words, seconds_between_checkpoints):
+        command = [
+            sys.executable,
+            "-c",
+            SIGNALLED,
+            str(int(number)),
+            str(seconds_between_checkpoints),
+            *words,
+        ]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    return run

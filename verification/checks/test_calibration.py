@@ -44,8 +44,10 @@ def test_three_parameters_are_recovered_from_a_table_with_gaps(tmp_path, publish
     result = json.loads(subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout)
     show(publish, "ring", result["parameters"])
     for name, found in result["parameters"].items():
-        assert found["value"] == pytest.approx(TRUTH[name], rel=0.05)
-        assert found["identified"] and found["low"] < found["value"] < found["high"]
+        # The interval is narrow, and the truth lies within three of its standard errors.
+        standard_error = (found["high"] - found["low"]) / (2 * 1.96)
+        assert abs(found["value"] - TRUTH[name]) < 3 * standard_error < 0.03 * TRUTH[name]
+        assert found["identified"]
     assert result["fields"]["C"]["noise"] == pytest.approx(0.01 * data["C"].max(), rel=0.15)
     assert (tmp_path / "reports/calibrate/report.html").is_file()
 

@@ -3,7 +3,6 @@
 import json
 import signal
 import subprocess
-import time
 
 import numpy as np
 import pytest
@@ -63,21 +62,13 @@ def test_verify_sends_a_users_model_to_both_solvers(tmp_path):
     assert end / start == pytest.approx(np.exp(-0.5), rel=1e-4)
 
 
-def test_solve_resumes_after_ctrl_c_and_exports_a_saved_model(tmp_path, pinn_run):
+def test_solve_resumes_after_ctrl_c_and_exports_a_saved_model(tmp_path, pinn_run, signalled):
     out = tmp_path / "a.run"
-    command = ["pinncheck", "solve", "uniform", "--solver", "pinn", "--tolerance", "1e-3", "--out", out]
-
-    def listen():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a test run in the background inherits "ignore"
-
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=listen) as process:
-        while not out.exists() and process.poll() is None:
-            time.sleep(0.05)
-        process.send_signal(signal.SIGINT)
-        messages = process.communicate()[1]
-    assert (process.returncode, load_run(out).status) == (130, "unfinished"), messages
-    assert "Traceback" not in messages
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    words = ["solve", "uniform", "--solver", "pinn", "--tolerance", "1e-3", "--out", out]
+    stopped = signalled(signal.SIGINT, words, seconds_between_checkpoints=1e9)  # so Ctrl-C itself must save
+    assert (stopped.returncode, load_run(out).status) == (130, "unfinished"), stopped.stderr
+    assert "Traceback" not in stopped.stderr
+    done = subprocess.run(["pinncheck", *words], capture_output=True, text=True, check=True)
     assert "Resuming" in done.stderr
     assert compare(load_run(out), pinn_run("uniform")).verdict == "pass"
 

@@ -2,7 +2,6 @@
 
 import signal
 import subprocess
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -126,17 +125,14 @@ def test_an_interrupted_training_resumes_to_the_same_result(uninterrupted, tmp_p
     np.testing.assert_array_equal(values_of(resumed), uninterrupted)
 
 
-def test_a_killed_command_resumes(tmp_path):
+def test_a_killed_command_resumes(uninterrupted, tmp_path, signalled):
     out = tmp_path / "a.run"
-    command = ["pinncheck", "solve", "clusters", "--solver", "pinn", "--tolerance", "1e-5", "--out", str(out)]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-        while not out.exists() and process.poll() is None:
-            time.sleep(0.05)
-        process.send_signal(signal.SIGKILL)
+    words = ["solve", "ring", "--set", "T=30", "--solver", "pinn", "--out", out]
+    assert signalled(signal.SIGKILL, words, seconds_between_checkpoints=0).returncode == -signal.SIGKILL
     assert load_run(out).status == "unfinished"
-    again = subprocess.run(command, capture_output=True, text=True, check=True)
+    again = subprocess.run(["pinncheck", *words], capture_output=True, text=True, check=True)
     assert "resuming" in again.stderr
-    assert max(load_run(out).error_estimate.values()) <= 1e-5
+    np.testing.assert_allclose(values_of(load_run(out)), uninterrupted, rtol=1e-6, atol=1e-12)
 
 
 def test_a_tumour_that_falls_between_the_points_is_refused():

@@ -79,7 +79,12 @@ def test_inhibition_delay_and_time_to_the_endpoint():
     assert (arm.inhibition.time, arm.inhibition.percent) == pytest.approx(
         (30, 100 * (1 - changes[0] / changes[1]))
     )
-    assert arm.inhibition.low < arm.inhibition.percent < arm.inhibition.high
+    # Fieller: at each end, the difference from the control scaled by that ratio is just significant.
+    treated, control = (np.expm1(30 * np.array(rates)) for rates in (drug, VEHICLE))
+    welch = stats.ttest_ind(treated, control * changes[0] / changes[1], equal_var=False)
+    ends = 1 - np.array([arm.inhibition.low, arm.inhibition.high]) / 100
+    scores = [stats.ttest_ind(treated, ratio * control, equal_var=False).statistic for ratio in ends]
+    assert scores == pytest.approx(stats.t.ppf([0.025, 0.975], welch.df))
     times, untreated = np.log(3) / drug, np.log(3) / VEHICLE
     assert arm.survival.times == pytest.approx([*times[:3], 30])
     assert (arm.survival.fractions, arm.survival.censored_times) == (
