@@ -9,7 +9,7 @@ import numpy as np
 from pinn.frozen.architecture import Architecture
 from pinn.frozen.inputs import Inputs
 from pinn.frozen.marching import Round
-from pinn.frozen.network import Network, Start
+from pinn.frozen.network import SeparableNetwork, WindowStart
 from tumor_model import Solution
 from tumor_model.library.tissue.scaling import ScaledProblem
 from tumor_model.runs.representations import Arrays
@@ -27,7 +27,7 @@ ROUND_STATE = (
 
 
 @dataclass(frozen=True, eq=False)
-class Training:
+class RoundsSoFar:
     """The round under way, and the result of the last one that reached the end or a blow-up."""
 
     number: int
@@ -50,16 +50,20 @@ class Training:
         )
 
     @classmethod
-    def resume(cls, run: Solution, problem: ScaledProblem, inputs: Inputs, seed: int) -> "Training":
+    def resume(cls, run: Solution, problem: ScaledProblem, inputs: Inputs, seed: int) -> "RoundsSoFar":
         state, fields = _nested(run.checkpoint), run.representation
         assert isinstance(fields, SeparableFields)
-        network = Network(problem, inputs, Architecture(**state["architecture"]), (seed, state["number"]))
+        network = SeparableNetwork(
+            problem, inputs, Architecture(**state["architecture"]), (seed, state["number"])
+        )
         edges = tuple(fields.edges[fields.edges <= problem.case.duration].tolist())
         outputs = tuple(
             {name: Output(*(part[window] for part in output)) for name, output in fields.outputs.items()}
             for window in range(len(edges) - 1)
         )
-        under_way = Round(network, Start(**state["start"]), edges=edges, outputs=outputs, **state["round"])
+        under_way = Round(
+            network, WindowStart(**state["start"]), edges=edges, outputs=outputs, **state["round"]
+        )
         previous = SeparableFields.from_arrays(state["previous"]) if "previous" in state else None
         return cls(
             state["number"], under_way, previous, state["previous_blow_up_day"], state["previous_error"]

@@ -6,7 +6,7 @@ species by a smooth envelope of its own size makes the network's error small whe
 
 import numpy as np
 
-from pinn.frozen.features import Points
+from pinn.frozen.features import PolarGrid
 from pinn.frozen.inputs import Inputs
 from tumor_model import Species
 from tumor_model.library.tissue.scaling import ScaledProblem
@@ -22,7 +22,7 @@ def level(
     name: str,
     state: dict[str, np.ndarray],
     t: float,
-    points: Points,
+    points: PolarGrid,
     layer: RadialLayer,
     present: np.ndarray | None,
     inputs: Inputs,
@@ -49,7 +49,7 @@ def level(
 
 
 def _gain(
-    problem: ScaledProblem, species: Species, state: dict[str, np.ndarray], t: float, points: Points
+    problem: ScaledProblem, species: Species, state: dict[str, np.ndarray], t: float, points: PolarGrid
 ) -> float:
     """The logarithm of how much one place can still outgrow another, while this species is rare or common."""
 

@@ -18,7 +18,7 @@ from tumor_model.runs.representations.layers import RadialLayer, TimeLayer, cent
 SMALLEST_SINGULAR_VALUE = 1e-10
 
 
-class Points(NamedTuple):
+class PolarGrid(NamedTuple):
     """A product of radii and angles, with the features on it."""
 
     r: Value
@@ -34,7 +34,7 @@ class Points(NamedTuple):
     analysis: Value  # the inverse of `waves`
 
 
-class Space:
+class SpatialBasis:
     """The radial layer followed by an SVD layer, which makes each harmonic's features orthonormal."""
 
     def __init__(self, layer: RadialLayer, count: int, cuts: ArrayLike = ()) -> None:
@@ -86,7 +86,7 @@ class Space:
             [value, slope + q * value / r, bend + 2 * q * slope / r + q * (q - 1) * value / r**2]
         )
 
-    def _points(self, r: np.ndarray, dr: np.ndarray, angles: int, turn: float) -> Points:
+    def _points(self, r: np.ndarray, dr: np.ndarray, angles: int, turn: float) -> PolarGrid:
         r, area = np.r_[r, 1], np.r_[r * dr, 0]
         m = np.arange(self.harmonics)
         profiles = self.profiles(r)
@@ -98,7 +98,7 @@ class Space:
         waves, turned = (harmonics(angle, m.size, order).reshape(angles, -1) for order in (0, 1))
         analysis = waves.T * np.repeat(np.where(m == 0, 1, 2), 2)[:, None] / angles
         x, y = (side(angle)[:, None, None] * r for side in (np.cos, np.sin))
-        return Points(r, area, x, y, value, slope, laplacian, dilation, waves, turned, analysis)
+        return PolarGrid(r, area, x, y, value, slope, laplacian, dilation, waves, turned, analysis)
 
 
 def scalar_jet(profiles: np.ndarray, r: np.ndarray, m: int) -> Named:
@@ -143,14 +143,14 @@ def apply(weights: np.ndarray, matrices: np.ndarray) -> np.ndarray:
     return weights @ matrices[:, None]
 
 
-def to_grid(profiles: np.ndarray, points: Points) -> np.ndarray:
+def to_grid(profiles: np.ndarray, points: PolarGrid) -> np.ndarray:
     return np.tensordot(points.waves, profiles.reshape(-1, *profiles.shape[2:]), 1)
 
 
-def to_profiles(grid: np.ndarray, points: Points) -> np.ndarray:
+def to_profiles(grid: np.ndarray, points: PolarGrid) -> np.ndarray:
     return np.tensordot(points.analysis, grid, 1).reshape(-1, 2, *grid.shape[1:])
 
 
-def fit(grid: np.ndarray, points: Points) -> np.ndarray:
+def fit(grid: np.ndarray, points: PolarGrid) -> np.ndarray:
     """The least-squares weights of values on the training points."""
     return apply(to_profiles(grid, points) * points.area, points.value.mT)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from pinn import residuals
 from pinn.framework import tf
 from pinn.frozen.losses import (
+    Collocation,
     Fields,
-    View,
     by_harmonic,
     fluid_residual,
     grid_jet,
@@ -26,7 +26,7 @@ from tumor_model.library.tissue.scaling import ScaledProblem
 LEAST_CAPACITY = 0.15
 
 
-class Mechanics(NamedTuple):
+class MechanicalBlock(NamedTuple):
     operators: Operators
     initial_volume: Value  # profiles
     initial_volume_slope: Value
@@ -58,7 +58,7 @@ def _after_start(weights: Value, trained: Value) -> Value:
 
 
 def _balance_mechanics(
-    problem: ScaledProblem, view: View, mechanics: Mechanics, steps: Steps, weights: Fields
+    problem: ScaledProblem, view: Collocation, mechanics: MechanicalBlock, steps: Steps, weights: Fields
 ) -> Fields:
     """The pressure and displacement that go with these species. One step is exact."""
     points, operators = view.points, mechanics.operators
@@ -87,7 +87,9 @@ def _balance_mechanics(
     return {"p": _after_start(weights["p"], pressure), "u": _after_start(weights["u"], displacement)}
 
 
-def sweep(problem: ScaledProblem, view: View, mechanics: Mechanics, steps: Steps, weights: Fields) -> Fields:
+def sweep(
+    problem: ScaledProblem, view: Collocation, mechanics: MechanicalBlock, steps: Steps, weights: Fields
+) -> Fields:
     """One Gauss–Newton step for each species, then one for the mechanics."""
     weights, jets = dict(weights), species_jets(problem, view, weights)
     for species in problem.species:
@@ -99,7 +101,7 @@ def sweep(problem: ScaledProblem, view: View, mechanics: Mechanics, steps: Steps
 
 
 def invert(
-    problem: ScaledProblem, view: View, operators: Operators, shifts: Value, weights: Fields
+    problem: ScaledProblem, view: Collocation, operators: Operators, shifts: Value, weights: Fields
 ) -> Fields:
     """`Steps.inverses` near these weights."""
 
@@ -144,7 +146,7 @@ def invert(
     return inverses | {"p": inverse(tf.pad(operators.content_by_pressure, [[0, 0], [0, 1], [0, 1]]), outflow)}
 
 
-def error_between_times(problem: ScaledProblem, view: View, steps: Steps, weights: Fields) -> Fields:
+def error_between_times(problem: ScaledProblem, view: Collocation, steps: Steps, weights: Fields) -> Fields:
     """The change of weights that the loss at unseen times asks for."""
     points, jets = view.points, species_jets(problem, view, weights)
     errors = {s.name: _step(steps, s.name, species_loss(problem, view, s, jets)) for s in problem.species}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pinn import residuals
 from pinn.framework import tf
-from pinn.frozen.features import Points
+from pinn.frozen.features import PolarGrid
 from tumor_model import Species
 from tumor_model.equations.arithmetic import Named, Value
 from tumor_model.library.tissue.scaling import ScaledProblem
@@ -25,10 +25,10 @@ class Envelope(NamedTuple):
     growth: Value
 
 
-class View(NamedTuple):
+class Collocation(NamedTuple):
     """Points and times at which to take residuals, and what is known there."""
 
-    points: Points
+    points: PolarGrid
     times: Value  # (time, 1)
     value: Value  # maps the window's nodes to these times
     rate: Value
@@ -48,12 +48,12 @@ def grid_of(waves: Value, profiles: Value) -> Value:
     return tf.reshape(waves @ tf.reshape(profiles, [2 * shape[0], -1]), [-1, shape[2], shape[3]])
 
 
-def profiles_of(points: Points, grid: Value) -> Value:
+def profiles_of(points: PolarGrid, grid: Value) -> Value:
     shape = tf.shape(grid)
     return tf.reshape(points.analysis @ tf.reshape(grid, [shape[0], -1]), [-1, 2, shape[1], shape[2]])
 
 
-def profile_jet(view: View, name: str, weights: Value) -> Named:
+def profile_jet(view: Collocation, name: str, weights: Value) -> Named:
     points, now = view.points, view.value @ weights
     value, slope, laplacian = (
         by_harmonic(now, part) for part in (points.value, points.slope, points.laplacian)
@@ -70,7 +70,7 @@ def profile_jet(view: View, name: str, weights: Value) -> Named:
     )
 
 
-def grid_jet(view: View, name: str, weights: Value) -> Named:
+def grid_jet(view: Collocation, name: str, weights: Value) -> Named:
     """The graph drops whichever of these no residual uses."""
     points, profiles = view.points, profile_jet(view, name, weights)
     grids = {key: grid_of(points.waves, part) for key, part in vars(profiles).items()}
@@ -79,19 +79,23 @@ def grid_jet(view: View, name: str, weights: Value) -> Named:
     )
 
 
-def species_jets(problem: ScaledProblem, view: View, weights: Fields) -> dict[str, Named]:
+def species_jets(problem: ScaledProblem, view: Collocation, weights: Fields) -> dict[str, Named]:
     """And p's. Δp comes from the fluid balance, as the network's own is noisy on the rim."""
     jets = {name: grid_jet(view, name, weights[name]) for name in (*problem.case.model.species_names, "p")}
     jets["p"].laplacian = fluid_residual(problem, view, weights, with_flow=False) / problem.mobility
     return jets
 
 
-def _species_residual(problem: ScaledProblem, view: View, species: Species, jets: dict[str, Named]) -> Value:
+def _species_residual(
+    problem: ScaledProblem, view: Collocation, species: Species, jets: dict[str, Named]
+) -> Value:
     balance = residuals.species_balance(problem, species, jets, view.points.x, view.points.y, view.times)
     return (balance - view.sources[species.name]) / view.envelopes[species.name].size
 
 
-def species_loss(problem: ScaledProblem, view: View, species: Species, jets: dict[str, Named]) -> Value:
+def species_loss(
+    problem: ScaledProblem, view: Collocation, species: Species, jets: dict[str, Named]
+) -> Value:
     points, name = view.points, species.name
     inside = profiles_of(points, _species_residual(problem, view, species, jets)) * points.area
     loss = by_harmonic(inside, points.value, transposed=True)
@@ -101,7 +105,9 @@ def species_loss(problem: ScaledProblem, view: View, species: Species, jets: dic
     return loss
 
 
-def fluid_residual(problem: ScaledProblem, view: View, weights: Fields, with_flow: bool = True) -> Value:
+def fluid_residual(
+    problem: ScaledProblem, view: Collocation, weights: Fields, with_flow: bool = True
+) -> Value:
     p, dilation_rate = (
         profile_jet(view, "p", weights["p"]),
         by_harmonic(view.rate @ weights["u"], view.points.dilation),
@@ -110,7 +116,7 @@ def fluid_residual(problem: ScaledProblem, view: View, weights: Fields, with_flo
     return grid_of(view.points.waves, balance) - view.sources["p"]
 
 
-def pointwise_residuals(problem: ScaledProblem, view: View, weights: Fields) -> tuple[Fields, Fields]:
+def pointwise_residuals(problem: ScaledProblem, view: Collocation, weights: Fields) -> tuple[Fields, Fields]:
     """Each balance's residual on the view's grid, and how fast each species damps a change of itself."""
     jets = species_jets(problem, view, weights)
     found, damping = {"p": fluid_residual(problem, view, weights)}, {}

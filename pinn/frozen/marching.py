@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from pinn.frozen.architecture import COLLOCATION_TIMES, RADII, Residuals
-from pinn.frozen.features import Points
-from pinn.frozen.network import Network, Start
+from pinn.frozen.features import PolarGrid
+from pinn.frozen.network import SeparableNetwork, WindowStart
 from pinn.frozen.poroelasticity import cartesian
 from pinn.frozen.restarts import jumped, restarted
 from pinn.frozen.window import Window, rms
@@ -41,8 +41,8 @@ class TooCoarse(Exception):
 class Round:
     """The windows trained so far. It never changes, so an interrupt cannot leave it half updated."""
 
-    network: Network
-    start: Start
+    network: SeparableNetwork
+    start: WindowStart
     length: float  # of the next window
     exact_start: Arrays  # the species at unseen points, before the next window fits them
     edges: tuple[float, ...] = (0.0,)
@@ -56,10 +56,10 @@ class Round:
     blow_up_day: float = np.inf
 
     @classmethod
-    def begin(cls, network: Network) -> "Round":
+    def begin(cls, network: SeparableNetwork) -> "Round":
         problem, unseen = network.problem, network.space.unseen
         check_room(network, network.inputs.stops.size - 1)
-        start = Start.initial(network)
+        start = WindowStart.initial(network)
         start = restarted(network, start) if problem.case.forcing else start
         return cls(network, start, FIRST_WINDOW * problem.case.duration, problem.initial(unseen.x, unseen.y))
 
@@ -177,7 +177,7 @@ class Round:
         raise Stalled("the solution changes too abruptly for any time window")
 
 
-def check_room(network: Network, windows: int) -> None:
+def check_room(network: SeparableNetwork, windows: int) -> None:
     space, inputs = network.space, network.inputs
     each = network.time.nodes.size * 2 * space.harmonics * space.width * len(network.problem.case.fields)
     most = min(MOST_WINDOWS + WINDOWS_A_STOP * (inputs.stops.size - 2), MOST_WEIGHTS // each)
@@ -190,7 +190,7 @@ def _added(totals: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, Any]
     return {name: totals.get(name, 0) + value for name, value in more.items()}
 
 
-def _mean_square(grid: np.ndarray, points: Points) -> float:
+def _mean_square(grid: np.ndarray, points: PolarGrid) -> float:
     return float(2 * points.area @ np.mean(grid**2, axis=(0, 1)))
 
 
@@ -203,7 +203,7 @@ def _blow_up_day(days: np.ndarray, crowding: np.ndarray, horizon: float) -> floa
     return float(days[-1]) if runs_away else np.inf
 
 
-def _outputs(network: Network, start: Start, weights: Arrays) -> dict[str, Output]:
+def _outputs(network: SeparableNetwork, start: WindowStart, weights: Arrays) -> dict[str, Output]:
     weights = dict(weights)
     weights["ux"], weights["uy"] = cartesian(weights.pop("u"))
     return {

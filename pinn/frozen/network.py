@@ -7,14 +7,14 @@ import numpy as np
 from pinn import tracing
 from pinn.frozen import envelopes
 from pinn.frozen.architecture import Architecture, envelope_layer, time_layer
-from pinn.frozen.features import Points, Space, TimeBasis, apply, fit, to_grid
+from pinn.frozen.features import PolarGrid, SpatialBasis, TimeBasis, apply, fit, to_grid
 from pinn.frozen.inputs import Inputs
 from pinn.frozen.poroelasticity import Poroelasticity
 from tumor_model.library.tissue.scaling import ScaledProblem
 from tumor_model.runs.representations import Arrays
 
 
-class Network:
+class SeparableNetwork:
     """What all windows of one round share: the hidden layers and the mechanical operators."""
 
     def __init__(
@@ -22,7 +22,9 @@ class Network:
     ) -> None:
         random = np.random.default_rng(seed)
         self.problem, self.architecture = problem, architecture
-        self.space = Space(architecture.radial_layer(random), architecture.harmonics, inputs.edges.circles)
+        self.space = SpatialBasis(
+            architecture.radial_layer(random), architecture.harmonics, inputs.edges.circles
+        )
         self.time, self.envelope = TimeBasis(time_layer(random)), envelope_layer()
         self.inputs, self.seed = inputs, seed
         self.run = tracing.Graphs(problem.case)
@@ -31,10 +33,10 @@ class Network:
             (self.space.training, self.space.unseen, self.poroelasticity.operators)
         )
 
-    def values(self, weights: np.ndarray, level: np.ndarray, points: Points) -> np.ndarray:
+    def values(self, weights: np.ndarray, level: np.ndarray, points: PolarGrid) -> np.ndarray:
         return to_grid(apply(weights, points.value), points) * np.exp(self.envelope(points.r) @ level)
 
-    def misfits(self, start: "Start", exact: Arrays) -> Arrays:
+    def misfits(self, start: "WindowStart", exact: Arrays) -> Arrays:
         """What the network misses of each species at the unseen points, relative to its envelope."""
         points = self.space.unseen
         return {
@@ -73,7 +75,7 @@ class Network:
 
 
 @dataclass(frozen=True, eq=False)
-class Start:
+class WindowStart:
     """The state in which a window begins."""
 
     time: float
@@ -84,7 +86,7 @@ class Start:
     initial_volume: Arrays  # profiles "value" and "slope"
 
     @classmethod
-    def initial(cls, network: Network) -> "Start":
+    def initial(cls, network: SeparableNetwork) -> "WindowStart":
         problem, points = network.problem, network.space.training
         state = problem.initial(points.x, points.y)
         levels = {

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pinn.frozen.features import Points
+from pinn.frozen.features import PolarGrid
 from tumor_model.domains.rules import unit_points
 from tumor_model.equations.calculus import derivative
 from tumor_model.equations.expression import TIME, Expr, Program, coordinate, substitute, walk
@@ -24,7 +24,7 @@ AROUND = np.arange(-2, 2)  # the two training points on either side
 TIMES_AT_ONCE = 64
 
 
-def overlooked(case: TissueCase, points: Points, times: np.ndarray) -> str | None:
+def overlooked(case: TissueCase, points: PolarGrid, times: np.ndarray) -> str | None:
     """Words for a peak that lies between these training points and times, if there is one."""
     for origin, expression in _inputs(case):
         with np.errstate(all="ignore"):
@@ -83,7 +83,7 @@ def _cores(expression: Expr, case: TissueCase) -> np.ndarray:
 
 
 def _hidden_peak(
-    expression: Expr, cores: np.ndarray, radius: float, points: Points, times: np.ndarray
+    expression: Expr, cores: np.ndarray, radius: float, points: PolarGrid, times: np.ndarray
 ) -> tuple[float, float, float] | None:
     """Every core's position is tried at every core's time, since a dose may be a pulse times a spot."""
     program, axes = Program([expression]), {leaf.label for leaf in expression.leaves}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pinn import residuals
-from pinn.frozen.features import Space, apply, displacement_jets, scalar_jet
+from pinn.frozen.features import SpatialBasis, apply, displacement_jets, scalar_jet
 from tumor_model.equations.arithmetic import Named, Value
 from tumor_model.library.tissue.scaling import ScaledProblem
 
@@ -24,7 +24,7 @@ class Operators(NamedTuple):
 
 
 class Poroelasticity:
-    def __init__(self, problem: ScaledProblem, space: Space) -> None:
+    def __init__(self, problem: ScaledProblem, space: SpatialBasis) -> None:
         self._problem, self._points = problem, space.training
         self._profiles = space.profiles(self._points.r)
         self._rim = (self._points.area == 0).astype(float)

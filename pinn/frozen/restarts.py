@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from pinn.frozen import envelopes
-from pinn.frozen.features import Points, apply, fit
-from pinn.frozen.network import Network, Start
+from pinn.frozen.features import PolarGrid, apply, fit
+from pinn.frozen.network import SeparableNetwork, WindowStart
 from tumor_model.equations.expression import Program
 from tumor_model.errors import InputError
 from tumor_model.runs.representations import Arrays
 
 
-def restarted(network: Network, before: Start) -> Start:
+def restarted(network: SeparableNetwork, before: WindowStart) -> WindowStart:
     """The state just after the time of `before`. Neither rates nor growths outlast a jump in the inputs."""
     problem, points, time = network.problem, network.space.training, before.time
     weights, levels = dict(before.weights), dict(before.levels)
@@ -36,7 +36,7 @@ def restarted(network: Network, before: Start) -> Start:
     return replace(before, weights=weights, rates=rates, levels=levels, growths=growths)
 
 
-def jumped(network: Network, time: float, state: Arrays, points: Points) -> Arrays:
+def jumped(network: SeparableNetwork, time: float, state: Arrays, points: PolarGrid) -> Arrays:
     """The new values of the species that an event at `time` names, if there is one."""
     if (event := network.inputs.events.get(time)) is None:
         return {}
@@ -54,7 +54,7 @@ def jumped(network: Network, time: float, state: Arrays, points: Points) -> Arra
     }
 
 
-def _sudden_load(network: Network, time: float) -> np.ndarray | float:
+def _sudden_load(network: SeparableNetwork, time: float) -> np.ndarray | float:
     """The displacement that a jump in the forces causes. Before the start there are none."""
     if not network.problem.case.forcing:
         return 0.0

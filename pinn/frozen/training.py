@@ -11,10 +11,10 @@ from threadpoolctl import threadpool_limits
 
 from pinn.framework import eagerly
 from pinn.frozen.architecture import Architecture, Residuals
-from pinn.frozen.checkpoints import Training
+from pinn.frozen.checkpoints import RoundsSoFar
 from pinn.frozen.inputs import Inputs
 from pinn.frozen.marching import Round, Stalled, TooCoarse
-from pinn.frozen.network import Network
+from pinn.frozen.network import SeparableNetwork
 from pinn.frozen.overlooked import overlooked
 from pinn.frozen.roots import with_safe_roots
 from tumor_model import Solution, SolverError, TissueCase
@@ -54,20 +54,20 @@ class Trainer:
         self._interrupted = resumable(checkpoint, case, SOLVER, settings)
         self._stopwatch = Stopwatch(self._interrupted.cost if self._interrupted else None)
         self._next_save = time.monotonic() + SECONDS_BETWEEN_CHECKPOINTS
-        self._training: Training
+        self._training: RoundsSoFar
 
     @_trains
     def solve(self) -> Solution:
         if self._tolerance < TIGHTEST_TOLERANCE:
             raise SolverError(f"rounding errors keep the PINN from tolerances below {TIGHTEST_TOLERANCE:g}")
         if self._interrupted:
-            self._training = Training.resume(self._interrupted, self._problem, self._inputs, self._seed)
+            self._training = RoundsSoFar.resume(self._interrupted, self._problem, self._inputs, self._seed)
             self._progress(f"PINN: resuming from day {self._interrupted.time_reached:.4g}", 0.0)
         else:
             first = Architecture.first(
                 self._problem, self._inputs, min(self._tolerance / 5, LOOSEST_ACCURACY)
             )
-            self._training = Training(1, self._begin(first, 1, "its inputs are too fine", None))
+            self._training = RoundsSoFar(1, self._begin(first, 1, "its inputs are too fine", None))
         try:
             while (solution := self._train_round()) is None:
                 pass
@@ -79,7 +79,7 @@ class Trainer:
     @_trains
     def solve_fixed(self, architecture: Architecture) -> Solution:
         """One round, with no estimate of its error."""
-        self._training = Training(1, self._begin(architecture, 1, "this size was asked for", None))
+        self._training = RoundsSoFar(1, self._begin(architecture, 1, "this size was asked for", None))
         try:
             self._march()
         except (Stalled, TooCoarse) as error:
@@ -101,7 +101,7 @@ class Trainer:
         if solved.architecture.seeing(inputs) is not solved.architecture:  # a narrow source has moved away
             return Trainer(case, self._settings, self._progress, None).solve()
         try:
-            nearby = Round.begin(Network(problem, inputs, solved.architecture, solved.seed))
+            nearby = Round.begin(SeparableNetwork(problem, inputs, solved.architecture, solved.seed))
             for edge in inputs.moved(self._training.round.edges, self._inputs):
                 while nearby.start.time < edge and not nearby.ended:
                     nearby = nearby.advanced(until=edge)
@@ -196,7 +196,7 @@ class Trainer:
             if missed > max(OVERLOOKED, self._tolerance) * (weights @ np.abs(exact)):
                 raise self._error(f"the initial {name} has a peak that is too narrow for it", None)
 
-    def _grow(self, training: Training, residuals: Residuals, accuracy: float, shortfall: str) -> None:
+    def _grow(self, training: RoundsSoFar, residuals: Residuals, accuracy: float, shortfall: str) -> None:
         if training.number == MOST_ROUNDS:
             raise self._error(
                 f"after {MOST_ROUNDS} rounds {shortfall}{self._inputs.narrowest}", self._failed()
@@ -210,7 +210,7 @@ class Trainer:
         )
 
     def _begin(
-        self, architecture: Architecture, number: int, shortfall: str, before: Training | None
+        self, architecture: Architecture, number: int, shortfall: str, before: RoundsSoFar | None
     ) -> Round:
         if not architecture.within_limits:
             size = f"{architecture.features} radial features and {architecture.harmonics} harmonics"
@@ -219,7 +219,9 @@ class Trainer:
                 self._failed() if before else None,
             )
         try:
-            return Round.begin(Network(self._problem, self._inputs, architecture, (self._seed, number)))
+            return Round.begin(
+                SeparableNetwork(self._problem, self._inputs, architecture, (self._seed, number))
+            )
         except Stalled as error:
             raise self._error(str(error), self._failed() if before else None) from error
 

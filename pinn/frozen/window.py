@@ -5,8 +5,8 @@ import numpy as np
 from pinn import tracing
 from pinn.framework import tf
 from pinn.frozen import envelopes, gauss_newton, losses
-from pinn.frozen.features import Points, to_profiles
-from pinn.frozen.network import Network, Start
+from pinn.frozen.features import PolarGrid, to_profiles
+from pinn.frozen.network import SeparableNetwork, WindowStart
 from tumor_model.anderson import Anderson
 from tumor_model.runs.representations import Arrays
 
@@ -19,7 +19,9 @@ FASTEST_RISE, FASTEST_FALL = 1.0, 4.0
 
 
 class Window:
-    def __init__(self, network: Network, start: Start, until: float, usual_pressure: float) -> None:
+    def __init__(
+        self, network: SeparableNetwork, start: WindowStart, until: float, usual_pressure: float
+    ) -> None:
         self.network, self.start, self.until = network, start, until
         self.length = length = until - start.time
         self._case, self._usual_pressure = network.problem.case, usual_pressure
@@ -41,7 +43,7 @@ class Window:
             forced = network.poroelasticity.forced_displacement(self._times(basis.training))
         volume = self.start.initial_volume
         mechanics = tracing.as_tensors(
-            gauss_newton.Mechanics(operators, volume["value"], volume["slope"], forced)
+            gauss_newton.MechanicalBlock(operators, volume["value"], volume["slope"], forced)
         )
         try:
             inverses = self.network.run(
@@ -52,7 +54,7 @@ class Window:
         self._steps = tracing.as_tensors(gauss_newton.Steps(inverses, basis.to_shifts, basis.from_shifts))
         return self._sweep_until_settled(view, mechanics)
 
-    def _sweep_until_settled(self, view: losses.View, mechanics: gauss_newton.Mechanics) -> bool:
+    def _sweep_until_settled(self, view: losses.Collocation, mechanics: gauss_newton.MechanicalBlock) -> bool:
         mixer = Anderson()
         measure: dict[str, float] = {}
         while self.sweeps < MOST_SWEEPS:
@@ -129,7 +131,7 @@ class Window:
             errors[name] = space.squares(residual, np.array([held**-2.0, held**-2.0 * lasts / duration]))
         return errors
 
-    def state(self, points: Points, nodes: slice = slice(-1, None)) -> Arrays:
+    def state(self, points: PolarGrid, nodes: slice = slice(-1, None)) -> Arrays:
         """The species on a grid, by default at the window's end."""
         return {
             name: self.network.values(self.weights[name][:, :, nodes], level, points)
@@ -137,7 +139,7 @@ class Window:
             for name, level in self.start.levels.items()
         }
 
-    def end(self) -> Start:
+    def end(self) -> WindowStart:
         """The start of the next window, under new envelopes."""
         network, problem, points = self.network, self.network.problem, self.network.space.training
         time, state = self.until, self.state(points)
@@ -165,7 +167,7 @@ class Window:
             rates[name] = rate - (growths[name] - old) * weights[name]
         # Refitting shifts V a little. Unless u follows, the fluid would feel that as a blow.
         weights["u"] = weights["u"] + network.swelling_displacement(weights, levels, old_weights, present)
-        return Start(time, weights, rates, levels, growths, self.start.initial_volume)
+        return WindowStart(time, weights, rates, levels, growths, self.start.initial_volume)
 
     def _times(self, s: np.ndarray) -> np.ndarray:
         """A column. An input that jumps at the window's end is taken at its old value."""
@@ -173,7 +175,7 @@ class Window:
         last = self.until - (inputs.sharp.margin if self.until in inputs.stops else 0)
         return np.minimum(self.start.time + (s[:, None] + 1) * self.length / 2, last)
 
-    def _view(self, points: Points, s: np.ndarray) -> losses.View:
+    def _view(self, points: PolarGrid, s: np.ndarray) -> losses.Collocation:
         network, elapsed = self.network, (s[:, None] + 1) * self.length / 2
         value, slope, bend = (network.envelope(points.r, order) for order in range(3))
         shapes = {
@@ -190,7 +192,7 @@ class Window:
         rim = network.problem.rim_data(points.x[..., -1:], points.y[..., -1:], times)
         nothing = np.zeros((len(points.x), s.size, 1))
         names = (*shapes, "p")
-        view = losses.View(
+        view = losses.Collocation(
             network.tensors[0 if points is network.space.training else 1],
             times,
             network.time.matrix(s),

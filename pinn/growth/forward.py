@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from pinn.framework import eagerly
-from pinn.growth.loss import Loss, Task, scaled_rate
-from pinn.growth.network import FEATURES, UNSEEN_RULE, Network, layer_for
+from pinn.growth.loss import Loss, ScaledSubject, scaled_rate
+from pinn.growth.network import FEATURES, UNSEEN_RULE, GrowthNetwork, layer_for
 from tumor_model.errors import InputError, SolverError
 from tumor_model.growth import GrowthLaw, find_law
 
@@ -18,7 +18,9 @@ NO_DATA = np.empty(0)
 
 
 @np.errstate(all="ignore")
-def refine(task: Task, network: Network, output: np.ndarray, z: np.ndarray) -> tuple[Network, np.ndarray]:
+def refine(
+    task: ScaledSubject, network: GrowthNetwork, output: np.ndarray, z: np.ndarray
+) -> tuple[GrowthNetwork, np.ndarray]:
     """Train on the equation alone, and halve windows until it holds at points that were not trained on."""
     task = replace(task, times=NO_DATA, observed=NO_DATA, censoring=NO_DATA)
     while network.windows <= MOST_WINDOWS:
@@ -46,9 +48,9 @@ def solve(
         raise InputError(f"times must follow the start, {start:g}")
     z = np.array([[unknown.coordinate(1.0) for unknown in law.unknowns]])
     units = np.array([parameters[name] for name in law.names], float)
-    network = Network(layer_for(seed))
+    network = GrowthNetwork(layer_for(seed))
     output = np.zeros((1, network.windows * FEATURES))
-    task = Task(law, units, elapsed.max(), NO_DATA, NO_DATA, NO_DATA)
+    task = ScaledSubject(law, units, elapsed.max(), NO_DATA, NO_DATA, NO_DATA)
     # Gauss-Newton needs a near start, so the span grows to its full length in steps.
     for fraction in np.geomspace(1e-3, 1, 20):
         shorter = replace(task, duration=fraction * task.duration)

@@ -12,11 +12,11 @@ import numpy as np
 
 from pinn.framework import eagerly, tf
 from pinn.growth.forward import refine
-from pinn.growth.loss import Linearised, Loss, Task, misfit, scaled_rate
-from pinn.growth.network import Network, layer_for
-from pinn.growth.training import Training
+from pinn.growth.loss import Linearised, Loss, ScaledSubject, misfit, scaled_rate
+from pinn.growth.network import GrowthNetwork, layer_for
+from pinn.growth.training import GrowthTraining
 from tumor_model.errors import SolverError
-from tumor_model.growth import GrowthLaw, Noise, Problem, Series, find_law
+from tumor_model.growth import FitProblem, GrowthLaw, Noise, Series, find_law
 from tumor_model.growth.marquardt import damped_step
 
 SEARCH_PENALTY, FINAL_PENALTY = 30.0, 3e5
@@ -27,7 +27,7 @@ History = list[np.ndarray]  # for each step: the data and physics losses of ever
 
 
 def _train(
-    loss: Loss, problem: Problem, state: Linearised, history: History, steps: int, tolerance: float
+    loss: Loss, problem: FitProblem, state: Linearised, history: History, steps: int, tolerance: float
 ) -> tuple[Linearised, bool]:
     """Damped Gauss-Newton on the parameters. Output weights follow, and settle before a step is judged."""
     state = loss.settle(state.output, state.z, 30, tolerance / 10)
@@ -54,7 +54,9 @@ def _train(
     return state, False
 
 
-def _first_guesses(problem: Problem, task: Task, network: Network) -> tuple[np.ndarray, np.ndarray]:
+def _first_guesses(
+    problem: FitProblem, task: ScaledSubject, network: GrowthNetwork
+) -> tuple[np.ndarray, np.ndarray]:
     """A smooth network through the data, and varied parameters under which it nearly obeys the law."""
     points, sizes = network.training_points, problem.subjects[0].sizes
     logarithms = np.log(np.maximum(sizes, sizes[sizes > 0].min() / 2) / problem.largest[0])
@@ -79,14 +81,14 @@ def _first_guesses(problem: Problem, task: Task, network: Network) -> tuple[np.n
 @dataclass
 class _Finalist:
     state: Linearised
-    network: Network
+    network: GrowthNetwork
     history: History
     converged: bool = False
 
-    def growth(self, task: Task) -> np.ndarray:
+    def growth(self, task: ScaledSubject) -> np.ndarray:
         return self.network.features(task.times) @ self.state.output[0]
 
-    def advance(self, problem: Problem, task: Task, first: bool) -> None:
+    def advance(self, problem: FitProblem, task: ScaledSubject, first: bool) -> None:
         """Train at the final penalty: roughly while the parameters outgrow the network, and then fully."""
         network, output = refine(task, self.network, self.state.output, self.state.z)
         adequate = network is self.network and not first
@@ -97,7 +99,7 @@ class _Finalist:
         self.converged = adequate and settled and refine(task, network, *self.state[:2])[0] is network
 
 
-def _finish(problem: Problem, task: Task, finalists: list[_Finalist]) -> _Finalist:
+def _finish(problem: FitProblem, task: ScaledSubject, finalists: list[_Finalist]) -> _Finalist:
     failure = SolverError(f"the PINN's training on the {task.law.name} law did not converge")
     for turn in range(MOST_TURNS):
         alive = []
@@ -136,9 +138,9 @@ def fit(
     censored: Any = None,
     fix_initial: bool = False,
     seed: int = 0,
-) -> Training:
-    problem = Problem(find_law(law), [Series(times, sizes, censored=censored)], noise, fix_initial)
-    task, coarse = Task.of(problem), Network(layer_for(seed))
+) -> GrowthTraining:
+    problem = FitProblem(find_law(law), [Series(times, sizes, censored=censored)], noise, fix_initial)
+    task, coarse = ScaledSubject.of(problem), GrowthNetwork(layer_for(seed))
     loss, search = Loss(task, coarse, SEARCH_PENALTY), History()
     found, _ = _train(loss, problem, loss(*_first_guesses(problem, task, coarse)), search, 40, 1e-5)
 
@@ -151,4 +153,4 @@ def fit(
     ]
     best = _finish(problem, task, finalists)
     (parameters,) = problem.parameters(best.state.z)
-    return Training(parameters, parameters["p0"] * np.exp(best.growth(task)), *np.hstack(best.history))
+    return GrowthTraining(parameters, parameters["p0"] * np.exp(best.growth(task)), *np.hstack(best.history))

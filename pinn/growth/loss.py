@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pinn.framework import tf
-from pinn.growth.network import Network
+from pinn.growth.network import GrowthNetwork
 from tumor_model.errors import InputError
-from tumor_model.growth import GrowthLaw, Problem
+from tumor_model.growth import FitProblem, GrowthLaw
 from tumor_model.noise import NoiseKind
 
 
 @dataclass(frozen=True)
-class Task:
+class ScaledSubject:
     """One subject in scaled time. A forward problem has no measurements."""
 
     law: GrowthLaw
@@ -33,7 +33,7 @@ class Task:
         return self.crossover, self.observed, self.censoring
 
     @classmethod
-    def of(cls, problem: Problem) -> "Task":
+    def of(cls, problem: FitProblem) -> "ScaledSubject":
         duration = problem.duration[0]
         return cls(
             problem.law,
@@ -66,7 +66,7 @@ def log_size(law: GrowthLaw, z: Any, growth: Any) -> Any:
 def misfit(
     law: GrowthLaw, noise: NoiseKind, z: Any, growth: Any, crossover: Any, observed: Any, censoring: Any
 ) -> Any:
-    """The network's residuals, as Problem.residuals gives those of a curve."""
+    """The network's residuals, as FitProblem.residuals gives those of a curve."""
     size = log_size(law, z, growth)
     if noise != "proportional":
         size = tf.exp(size) if noise == "additive" else tf.asinh(tf.exp(size) / crossover)
@@ -145,7 +145,7 @@ def _compiled(law: GrowthLaw, noise: NoiseKind) -> Callable[..., Any]:
 
 
 class Loss:
-    def __init__(self, task: Task, network: Network, penalty: float) -> None:
+    def __init__(self, task: ScaledSubject, network: GrowthNetwork, penalty: float) -> None:
         points = network.training_points
         features = network.features(task.times) if len(task.times) else points.values[:0]
         fixed = (task.units, task.duration, penalty, *vars(points).values(), features, *task.measurements)

@@ -51,7 +51,7 @@ layer_for = cache(Layer)
 
 
 @dataclass(frozen=True)
-class Points:
+class CollocationTimes:
     """Where the equation is tested. Its residual counts as a change of ln p across the window."""
 
     times: np.ndarray
@@ -61,7 +61,7 @@ class Points:
 
 
 @dataclass(frozen=True)
-class Network:
+class GrowthNetwork:
     layer: Layer
     edges: tuple[float, ...] = FIRST_EDGES
 
@@ -74,21 +74,23 @@ class Network:
         distinct, position = np.unique(local, return_inverse=True)
         return self.layer(distinct)[0][position].reshape(len(times), -1)
 
-    def points(self, rule: tuple[np.ndarray, np.ndarray]) -> Points:
+    def points(self, rule: tuple[np.ndarray, np.ndarray]) -> CollocationTimes:
         nodes, weights = rule
         widths = np.diff(self.edges)
         times = (np.array(self.edges[:-1])[:, None] + widths[:, None] * nodes).ravel()
         slopes = np.kron(np.diag(1 / widths), self.layer(nodes)[1])
-        return Points(times, self.features(times), slopes, np.outer(widths, np.sqrt(weights)).ravel())
+        return CollocationTimes(
+            times, self.features(times), slopes, np.outer(widths, np.sqrt(weights)).ravel()
+        )
 
     @cached_property
-    def training_points(self) -> Points:
+    def training_points(self) -> CollocationTimes:
         return self.points(TRAINING_RULE)
 
-    def split(self, chosen: np.ndarray, output: np.ndarray) -> tuple["Network", np.ndarray]:
+    def split(self, chosen: np.ndarray, output: np.ndarray) -> tuple["GrowthNetwork", np.ndarray]:
         """The network with the chosen windows halved, and the output weights that keep its curve."""
         middles = (np.array(self.edges[:-1]) + np.diff(self.edges) / 2)[chosen]
-        finer = Network(self.layer, tuple(sorted([*self.edges, *middles])))
+        finer = GrowthNetwork(self.layer, tuple(sorted([*self.edges, *middles])))
         points = finer.training_points
         curve = self.features(points.times) @ output.T
         return finer, tf.linalg.lstsq(points.values, curve, fast=False).numpy().T

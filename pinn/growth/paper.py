@@ -9,10 +9,10 @@ import numpy as np
 
 from pinn.adam import adam_step, unbiased
 from pinn.framework import eagerly, tf
-from pinn.growth.loss import Task, log_size, misfit, scaled_rate
-from pinn.growth.training import Training
+from pinn.growth.loss import ScaledSubject, log_size, misfit, scaled_rate
+from pinn.growth.training import GrowthTraining
 from tumor_model.errors import InputError, SolverError
-from tumor_model.growth import GrowthLaw, Noise, Problem, Series, find_law
+from tumor_model.growth import FitProblem, GrowthLaw, Noise, Series, find_law
 from tumor_model.noise import NoiseKind
 from tumor_model.runs.representations.jets import tanh_pass
 
@@ -77,14 +77,14 @@ def fit_paper(
     seed: int = 0,
     epochs: int = EPOCHS,
     physics_weight: float = 0.01,
-) -> Training:
+) -> GrowthTraining:
     """Train for a fixed number of epochs. This promises no accuracy."""
     if not (1 <= epochs <= MOST_EPOCHS and 0 <= physics_weight < np.inf):
         raise InputError(
             f"epochs must be 1 to {MOST_EPOCHS:,}, and the physics weight finite and not negative"
         )
-    problem = Problem(find_law(law), [Series(times, sizes, censored=censored)], noise, fix_initial)
-    task, random = Task.of(problem), np.random.default_rng(seed)
+    problem = FitProblem(find_law(law), [Series(times, sizes, censored=censored)], noise, fix_initial)
+    task, random = ScaledSubject.of(problem), np.random.default_rng(seed)
     z = [
         *(p.coordinate(p.starts[len(p.starts) // 2]) for p in task.law.parameters),
         problem.first_coordinate[0],
@@ -105,4 +105,4 @@ def fit_paper(
         raise SolverError(f"the paper's recipe diverged on the {task.law.name} law")
     (parameters,) = problem.parameters(trained.numpy()[None, : len(z)])
     curve = parameters["p0"] * np.exp(_network(trained[len(z) :], task.times)[0])
-    return Training(parameters, curve, *history.numpy().T)
+    return GrowthTraining(parameters, curve, *history.numpy().T)

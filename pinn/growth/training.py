@@ -6,7 +6,7 @@ import numpy as np
 
 
 @dataclass(frozen=True)
-class Training:
+class GrowthTraining:
     parameters: dict[str, float]
     network_sizes: np.ndarray  # the network's own curve at the sorted times; no fit is judged by it
     data_loss: np.ndarray  # after each step

@@ -10,7 +10,7 @@ from pinncheck.terminal import print_json, print_table, progress_bar
 from verification.verdicts.exit_status import FAIL, INCONCLUSIVE, PASS
 
 
-class Study(StrEnum):
+class StudyKind(StrEnum):
     case = "case"
     proof = "proof"
     pinn = "pinn"
@@ -19,7 +19,7 @@ class Study(StrEnum):
 def converge(
     case: CaseArgument = None,
     study: Annotated[
-        list[Study] | None,
+        list[StudyKind] | None,
         typer.Option(
             help="case: refine your case. proof: manufactured solutions, closed forms and balances. "
             "pinn: error against network size. May be repeated.",
@@ -44,8 +44,8 @@ def converge(
 
     refuse_mpi()
     chosen = case_from(case, settings, model)
-    wanted = study or [each for each in Study if each != Study.pinn or is_on_disk(chosen)]
-    if Study.pinn in wanted:
+    wanted = study or [each for each in StudyKind if each != StudyKind.pinn or is_on_disk(chosen)]
+    if StudyKind.pinn in wanted:
         on_disk(chosen, "the study of the fast PINN")
     check_folder(out)
 

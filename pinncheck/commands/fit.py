@@ -10,7 +10,7 @@ from tumor_model import InputError
 from verification.verdicts.exit_status import INCONCLUSIVE
 
 if TYPE_CHECKING:
-    from verification.growth import Layout, Study
+    from verification.growth import GrowthStudy, Layout
 
 MOST_ROWS = 40
 FEW_ROWS = 6  # of single animals, which must not push the groups off the screen
@@ -131,7 +131,7 @@ def fit(
         raise typer.Exit(INCONCLUSIVE)
 
 
-def _print(study: "Study", page: Path | None) -> None:
+def _print(study: "GrowthStudy", page: Path | None) -> None:
     from verification.growth.report import arm_tables, population, summary
     from verification.growth.report.page import is_v79
     from verification.growth.v79 import comparison_table
@@ -157,7 +157,7 @@ def _print(study: "Study", page: Path | None) -> None:
         print(f"Report: {page}")
 
 
-def _print_subjects(study: "Study", most: int) -> None:
+def _print_subjects(study: "GrowthStudy", most: int) -> None:
     from verification.growth.report import subject_tables
 
     fits = subject_tables.leading_fits(study)[:most]

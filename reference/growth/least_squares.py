@@ -8,7 +8,7 @@ import numpy as np
 from reference.growth.integration import curves
 from reference.growth.levenberg import Residuals, linearised, minimise, squares
 from tumor_model.errors import SolverError
-from tumor_model.growth import GrowthLaw, Noise, Problem, Series, find_law
+from tumor_model.growth import FitProblem, GrowthLaw, Noise, Series, find_law
 
 SMALLEST_VARIANCE = 1e-18  # on the fitting scale: exact data still have rounding errors
 
@@ -17,7 +17,7 @@ SMALLEST_VARIANCE = 1e-18  # on the fitting scale: exact data still have roundin
 class Optimum:
     """Each subject's best point and sum of squares, the grid's starts, and where they and others led."""
 
-    problem: Problem
+    problem: FitProblem
     z: np.ndarray
     cost: np.ndarray
     starts: np.ndarray
@@ -30,12 +30,12 @@ class Optimum:
 
 
 @np.errstate(all="ignore")
-def predict(problem: Problem, z: np.ndarray, rows: np.ndarray, elapsed: np.ndarray) -> np.ndarray:
+def predict(problem: FitProblem, z: np.ndarray, rows: np.ndarray, elapsed: np.ndarray) -> np.ndarray:
     """On the fitting scale, the curve of each row of `z`, which belongs to the subject in `rows`."""
     return problem.scale(rows).of(curves(problem.law, problem.law.values(z, problem.units[rows]), elapsed))
 
 
-def residuals_of(problem: Problem, subjects: np.ndarray) -> Residuals:
+def residuals_of(problem: FitProblem, subjects: np.ndarray) -> Residuals:
     """The residuals of jobs that belong to these subjects."""
 
     def residuals(z: np.ndarray, jobs: np.ndarray) -> np.ndarray:
@@ -46,7 +46,7 @@ def residuals_of(problem: Problem, subjects: np.ndarray) -> Residuals:
 
 
 @np.errstate(all="ignore")
-def sum_of_squares(problem: Problem, z: np.ndarray) -> np.ndarray:
+def sum_of_squares(problem: FitProblem, z: np.ndarray) -> np.ndarray:
     """On the fitting scale, for points shaped (subject, any number, coordinate)."""
     rows = np.repeat(np.arange(len(problem)), z.shape[1])
     flat = residuals_of(problem, rows)(z.reshape(len(rows), -1), np.arange(len(rows)))
@@ -54,7 +54,7 @@ def sum_of_squares(problem: Problem, z: np.ndarray) -> np.ndarray:
 
 
 @np.errstate(all="ignore")
-def leverages(problem: Problem, z: np.ndarray) -> np.ndarray:
+def leverages(problem: FitProblem, z: np.ndarray) -> np.ndarray:
     """The share of a degree of freedom that the fit `z` of each subject spends on each of its points."""
     everyone = np.arange(len(problem))
     slopes = linearised(residuals_of(problem, everyone), z, everyone)[1][:, problem.free]
@@ -63,7 +63,7 @@ def leverages(problem: Problem, z: np.ndarray) -> np.ndarray:
     return np.einsum("sc,scp->sp", strengths > 1e-6 * strengths[:, :1], directions**2)
 
 
-def local_minima(problem: Problem, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def local_minima(problem: FitProblem, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Where each start leads, roughly, and its sum of squares. Starts are (subject, start, coordinate)."""
     subjects, count, size = starts.shape
     jobs = np.column_stack([np.repeat(np.arange(subjects), count), starts.reshape(-1, size)])
@@ -73,11 +73,11 @@ def local_minima(problem: Problem, starts: np.ndarray) -> tuple[np.ndarray, np.n
     return z[copies].reshape(starts.shape), cost[copies].reshape(subjects, count)
 
 
-def grid_starts(problem: Problem) -> np.ndarray:
+def grid_starts(problem: FitProblem) -> np.ndarray:
     return problem.starts(lambda z: sum_of_squares(problem, z))
 
 
-def best_fit(problem: Problem) -> Optimum:
+def best_fit(problem: FitProblem) -> Optimum:
     starts, everyone = grid_starts(problem), np.arange(len(problem))
     minima, costs = local_minima(problem, np.hstack([starts, problem.guesses()]))
     z, cost = minimise(
@@ -99,5 +99,5 @@ def fit(
     law: str | GrowthLaw, times: Any, sizes: Any, *, noise: Noise = "additive", fix_initial: bool = False
 ) -> dict[str, float]:
     """The least-squares parameters of one series, with p0 at its first time."""
-    problem = Problem(find_law(law), [Series(times, sizes)], noise, fix_initial)
+    problem = FitProblem(find_law(law), [Series(times, sizes)], noise, fix_initial)
     return problem.parameters(best_fit(problem).z)[0]

@@ -7,7 +7,7 @@ import numpy as np
 from reference.growth.least_squares import best_fit
 from reference.growth.marginal import Cohort, Marginal
 from tumor_model.errors import SolverError
-from tumor_model.growth import Problem, Series
+from tumor_model.growth import FitProblem, Series
 
 SPREADS = (1e-2, 10.0)  # below 1%, animals are alike; above a factor of e^10 a parameter means nothing
 FIRST_SPREAD = 0.3
@@ -89,7 +89,7 @@ def _pooled(cohort: Cohort, members: np.ndarray) -> np.ndarray:
     # p0 is at time zero, so the pool needs a point there.
     first = sizes[times.argmin()] if cohort.initial is None else np.median(cohort.initial[members])
     pooled = Series([0, *times], [first, *sizes], censored=[False, *censored])
-    problem = Problem(law, [pooled], cohort.scale.noise, fix_initial=cohort.initial is not None)
+    problem = FitProblem(law, [pooled], cohort.scale.noise, fix_initial=cohort.initial is not None)
     (found,) = problem.parameters(best_fit(problem).z)
     z = cohort.coordinates(np.array([found[name] for name in cohort.names]))
     usual = cohort.coordinates(

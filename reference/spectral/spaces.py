@@ -7,7 +7,7 @@ import ufl
 from mpi4py import MPI
 
 from reference.compilation import compiled
-from tumor_model.runs.representations.cells import CurvedCells, legendre_table
+from tumor_model.runs.representations.cells import CellMaps, legendre_table
 
 
 class NodalSpace:
@@ -60,15 +60,13 @@ class NodalSpace:
         return vector.array[: self.size].copy()
 
 
-def curved_cells(mesh: dolfinx.mesh.Mesh) -> CurvedCells:
+def curved_cells(mesh: dolfinx.mesh.Mesh) -> CellMaps:
     """The geometry of the whole mesh, on every rank."""
     domain = mesh.ufl_domain()
     assert domain is not None
     element = domain.ufl_coordinate_element().basix_element
     nodes = (mesh.geometry.x @ [1, 1j, 0])[mesh.geometry.dofmaps[0]]
-    return CurvedCells(
-        _whole_mesh(mesh, nodes @ _to_legendre(element.points, element.degree), element.degree)
-    )
+    return CellMaps(_whole_mesh(mesh, nodes @ _to_legendre(element.points, element.degree), element.degree))
 
 
 def _to_legendre(unit_square_points: np.ndarray, degree: int) -> np.ndarray:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pinn.frozen.architecture import RADII, Architecture, Residuals, time_layer
-from pinn.frozen.features import Space, TimeBasis, apply, fit, to_grid
+from pinn.frozen.features import SpatialBasis, TimeBasis, apply, fit, to_grid
 from pinn.frozen.inputs import Inputs
 from tumor_model import load_case
 from tumor_model.library.tissue.scaling import ScaledProblem
@@ -31,7 +31,7 @@ def test_derivatives_carried_forward_match_autodiff(layer, order):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_features_fit_a_field_and_its_laplacian_at_unseen_points(seed):
-    space = Space(FIRST.radial_layer(np.random.default_rng(seed)), 16)
+    space = SpatialBasis(FIRST.radial_layer(np.random.default_rng(seed)), 16)
 
     def field(points):
         return np.exp(points.x) * np.cos(2 * points.y)

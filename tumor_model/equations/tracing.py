@@ -79,7 +79,7 @@ _OPERATIONS: dict[str, Callable[..., Expr]] = {
     "log1p": lambda a: combine("log", 1 + a),
     "log2": lambda a: combine("log", a) / math.log(2),
     "expit": lambda a: (1 + combine("tanh", a / 2)) / 2,
-    "heaviside": lambda a, at_zero: at_zero * _at_least(a, 0) + (1 - at_zero) * (1 - _at_least(0, a)),
+    "heaviside": lambda a, at_zero: at_zero * combine("step", a) + (1 - at_zero) * (1 - combine("step", -a)),
     "greater_equal": _at_least,
     "less_equal": lambda a, b: _at_least(b, a),
     "greater": lambda a, b: 1 - _at_least(b, a),

@@ -22,7 +22,7 @@ HALVINGS_IN_TIME, HALVINGS_IN_SPACE = 45, 27
 MOST_IN_TIME, MOST_IN_SPACE = 100_000, 4000  # windows in doubt at once, for one function
 
 
-class Windows:
+class ActiveWindows:
     """`values` holds a number for every leaf but the coordinates."""
 
     def __init__(

@@ -28,7 +28,7 @@ def obstacle(law: GrowthLaw, series: Series, fix_initial: bool) -> str | None:
     return None
 
 
-class Problem:
+class FitProblem:
     """Arrays have a row a subject, padded with its last point at weight zero.
 
     A point `z` of the search holds one coordinate for each of `law.unknowns`. Least squares is taken on

@@ -15,7 +15,7 @@ from tumor_model.domains.domain import NODES_ACROSS
 from tumor_model.domains.rules import Rule, gauss_panels
 from tumor_model.equations.calculus import partial
 from tumor_model.equations.expression import ZERO, Expr, field
-from tumor_model.equations.windows import Windows
+from tumor_model.equations.windows import ActiveWindows
 from tumor_model.runs.solution import Solution
 
 NODES = 4  # Gauss times in a panel
@@ -30,7 +30,7 @@ VALUES_AT_ONCE = 1_000_000
 
 
 @dataclass(frozen=True)
-class Entries:
+class ColumnBudget:
     """One column over panels of time. Amounts are means over the domain."""
 
     unexplained: np.ndarray  # the gain that no term accounts for, beyond the error of the quadrature
@@ -48,7 +48,7 @@ class Budgets:
         inputs += [*problem.initial.values(), *{jump for e in problem.events for jump in e.jumps.values()}]
         given = [condition.given for condition in problem.conditions]
         values = self._typical_values([*inputs, *given], own)
-        inside, outside = (Windows(some, values, domain, problem.duration) for some in (inputs, given))
+        inside, outside = (ActiveWindows(some, values, domain, problem.duration) for some in (inputs, given))
         self.cuts = np.union1d(inside.cuts, outside.cuts)  # panels must end at these times
         unseen, shares = self._unseen(inside, own, weights)
         self._points, self._weights, self._own = np.r_[own, unseen], np.r_[weights, shares], len(own)
@@ -56,11 +56,11 @@ class Budgets:
         self.columns = [column for column in problem.columns if self._has_budget(column)]
         self._ramps: dict[tuple[str, ...], tuple[np.ndarray, np.ndarray]] = {}
 
-    def over(self, starts: np.ndarray, ends: np.ndarray) -> dict[str, Entries]:
+    def over(self, starts: np.ndarray, ends: np.ndarray) -> dict[str, ColumnBudget]:
         """For panels that hold no event but at their start. A steady problem has one, from 0 to 0."""
         count = max(1, VALUES_AT_ONCE // ((NODES + 2) * len(self._points)))
         blocks = [self._over(starts[i : i + count], ends[i : i + count]) for i in range(0, len(ends), count)]
-        return {c: Entries(*np.hstack([block[c] for block in blocks])) for c in self.columns}
+        return {c: ColumnBudget(*np.hstack([block[c] for block in blocks])) for c in self.columns}
 
     def unexplained_at(self, times: np.ndarray, column: str, wanted: Expr) -> np.ndarray:
         """What the column holds at `times` beyond `wanted`, which is taken just before them."""
@@ -216,7 +216,7 @@ class Budgets:
         holds_itself = any(leaf.label == column for part in balance.parts for leaf in part.leaves_of("field"))
         return holds_itself and (balance.evolves or any(part is not ZERO for part in inputs))
 
-    def _unseen(self, windows: Windows, points: np.ndarray, weights: np.ndarray) -> Rule:
+    def _unseen(self, windows: ActiveWindows, points: np.ndarray, weights: np.ndarray) -> Rule:
         domain = self._problem.domain
         nearest = KDTree(points).query(windows.centres)[1]
         spacing = (weights[nearest] * domain.measure) ** (1 / domain.dimension)

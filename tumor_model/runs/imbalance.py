@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import exprel
 
 from tumor_model.equations.expression import Expr
-from tumor_model.runs.budgets import Budgets, Entries
+from tumor_model.runs.budgets import Budgets, ColumnBudget
 from tumor_model.runs.solution import Solution
 
 FIRST_EDGES = np.r_[0, np.geomspace(1e-5, 0.05, 7)[:-1], np.linspace(0.05, 1, 20)]  # of the time span
@@ -83,7 +83,7 @@ class _Ledger:
             unsettled = np.r_[changed | (np.abs(second) < slack), changed]
             self._unsettled[column] = _split(self._unsettled[column], chosen, unsettled)
             rows = _split(np.array(astuple(self._entries[column])), chosen, np.array(astuple(halves)))
-            self._entries[column] = Entries(*rows)
+            self._entries[column] = ColumnBudget(*rows)
         self._edges = np.insert(self._edges, chosen + 1, middles)
         return True
 
@@ -110,7 +110,7 @@ def _sudden_gains(solution: Solution, budgets: Budgets, column: str) -> dict[flo
 
 
 def _accumulated(
-    entries: Entries, sudden: np.ndarray, spans: np.ndarray, negligible: float
+    entries: ColumnBudget, sudden: np.ndarray, spans: np.ndarray, negligible: float
 ) -> tuple[float, np.ndarray]:
     """Each unexplained gain is an error that then grows or fades. Also gives each panel's part in it."""
     lasting = entries.unexplained * exprel(entries.growth)
@@ -129,7 +129,7 @@ def _accumulated(
     return _finite(total), np.nan_to_num(np.abs(lasting) * np.sqrt(spans / 2 + afterwards))
 
 
-def _instant(entries: Entries, spans: np.ndarray) -> tuple[float, np.ndarray]:
+def _instant(entries: ColumnBudget, spans: np.ndarray) -> tuple[float, np.ndarray]:
     """A field with no memory is wrong only while its terms do not balance, so halving changes nothing."""
     total = np.sqrt((entries.unexplained**2 / spans).sum() / ((entries.size**2 / spans).sum() or np.inf))
     return _finite(total + spans @ entries.off_boundary / spans.sum()), np.zeros(len(spans))

@@ -29,7 +29,7 @@ _SHIFTED = {
 }
 
 
-class _Parser(WorkSheetParser):
+class _SheetParser(WorkSheetParser):
     """openpyxl's streaming interface hides merged cells and hidden rows, and its other one is huge."""
 
     def parse_cell(self, element: Any) -> dict[str, Any]:
@@ -70,7 +70,7 @@ def _read_page(path: Path, worksheet: Any, lines: range | None) -> _Page:
     formulas = []
     with worksheet._get_source() as source:
         formats = book.epoch, book._date_formats, book._timedelta_formats
-        parser = _Parser(source, worksheet._shared_strings, True, *formats, rich_text=True)
+        parser = _SheetParser(source, worksheet._shared_strings, True, *formats, rich_text=True)
         for line, cells in parser.parse():
             texts = {cell["column"]: text for cell in cells if (text := _text(cell))}
             if not texts or (lines and line not in lines):

@@ -9,7 +9,7 @@ import pytest
 import pinn.growth
 from reference.growth import best_fit, fit, integrate
 from tumor_model.equations.arithmetic import State
-from tumor_model.growth import LAWS, Problem, v79
+from tumor_model.growth import LAWS, FitProblem, v79
 from tumor_model.growth.laws import regrows
 from tumor_model.tables import write_table
 from verification.benchmarks.timing import timed_command
@@ -146,7 +146,7 @@ def test_beside_lmfit(benchmark, publish, count):
     optima, costs = [], []
     ours = once(
         benchmark,
-        lambda: seconds(lambda: optima.extend(best_fit(Problem(law, mice)) for law in GROWING.values())),
+        lambda: seconds(lambda: optima.extend(best_fit(FitProblem(law, mice)) for law in GROWING.values())),
     )
     theirs = seconds(lambda: costs.extend(list(lmfit_costs(o.problem, o.starts)) for o in optima))
     excess = np.array([(o.cost - cost) / o.variance for o, cost in zip(optima, costs, strict=True)])

@@ -12,7 +12,7 @@ from scipy.optimize import least_squares
 import pinn.growth
 from reference.growth import best_fit, fit, integrate, profile
 from reference.growth.least_squares import local_minima
-from tumor_model.growth import LAWS, GrowthLaw, GrowthParameter, Problem, Series, v79
+from tumor_model.growth import LAWS, FitProblem, GrowthLaw, GrowthParameter, Series, v79
 from tumor_model.growth.laws import regrows
 from verification.growth import Layout, fit_growth, read_growth
 from verification.growth.fitting import agreement, sizes_at
@@ -99,7 +99,7 @@ def test_the_pinn_with_censored_sizes_combined_noise_and_regrowth():
 
 
 def test_a_wrong_fit_does_not_agree():
-    problem = Problem(LAWS["verhulst"], [v79.SERIES])
+    problem = FitProblem(LAWS["verhulst"], [v79.SERIES])
     optimum = best_fit(problem)
     assert not agreement(optimum, profile(optimum), optimum.z + [0.003, 0, 0])
 
@@ -203,7 +203,7 @@ def test_intervals_and_bands_cover_95_percent(name, noise, level, count, record)
 @pytest.mark.parametrize("count", [60, pytest.param(1000, marks=pytest.mark.slow)])
 def test_montrolls_lowest_minimum_is_found(count):
     """Against 80 random starts, of which 30 have the sharp corner that brings many minima."""
-    problem, random = Problem(LAWS["montroll"], cohort(count, seed=11)), np.random.default_rng(0)
+    problem, random = FitProblem(LAWS["montroll"], cohort(count, seed=11)), np.random.default_rng(0)
     optimum, shape = best_fit(problem), (count, 80)
     theta = np.where(np.arange(80) < 30, 100, 10 ** random.uniform(-2, 2, shape))
     k = random.uniform(1, 12, shape) / np.minimum(theta, 1)
@@ -220,7 +220,7 @@ def test_no_random_start_of_scipy_finds_a_better_fit(name, record):
     mice = cohort(40, seed=7)
     ranges = np.array([np.sort(unknown.coordinate(unknown.starts))[[0, -1]] for unknown in law.unknowns]).T
     for mouse in mice:
-        problem = Problem(law, [mouse])
+        problem = FitProblem(law, [mouse])
         optimum = best_fit(problem)
 
         def residuals(z, problem=problem):

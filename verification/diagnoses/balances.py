@@ -8,7 +8,7 @@ import numpy as np
 
 from tumor_model import Solution
 from tumor_model.equations.expression import field
-from tumor_model.runs.budgets import Budgets, Entries
+from tumor_model.runs.budgets import Budgets, ColumnBudget
 from verification.diagnoses.finding import NotChecked, Reading
 from verification.diagnoses.snapshots import Snapshots
 
@@ -56,7 +56,7 @@ def _unexplained(solution: Solution) -> dict[str, float]:
     edges = np.unique(np.r_[EDGES * end, budgets.cuts[budgets.cuts < end], [event.time for event in events]])
     starts, ends = (edges[:-1], edges[1:]) if end else (edges, edges)
 
-    def share(column: str, entries: Entries) -> float:
+    def share(column: str, entries: ColumnBudget) -> float:
         balance, gains = problem.balances[column], entries.unexplained.copy()
         if not balance.evolves:
             return float(np.abs(gains).sum() / entries.size.sum())

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
-from verification.grading.frame import Frame
+from verification.grading.frame import TableFrame
 
 MOST_UNSAMPLED = 0.1 - 1e-6  # so that exactly a tenth is too much, whatever the rounding
 SPACE_PROBES, PROBES, BOUNDARY_PROBES = 8192, 20_000, 2000
@@ -24,7 +24,7 @@ WIDER_ON_THE_BOUNDARY = 0.3  # a lattice that is cut to a curved domain stops sh
 
 
 class Coverage:
-    def __init__(self, frame: Frame) -> None:
+    def __init__(self, frame: TableFrame) -> None:
         self._frame, self._domain = frame, frame.case.domain
         self._places = _thinned(frame.space(frame.points))
         self._rows = _thinned(frame.even(frame.points, frame.t))

@@ -16,7 +16,7 @@ MOST_LEVELS = 400  # more distinct times than this are gathered into bins
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class TableFrame:
     """A table's rows, with the domain stretched to equal sides and to the measure of the unit ball."""
 
     case: Case

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tumor_model.runs.representations import Arrays
-from verification.grading.frame import Frame
+from verification.grading.frame import TableFrame
 from verification.grading.function import as_solution
 from verification.grading.snapshot_errors import MOST_SNAPSHOTS
 from verification.verdicts.measurement import Rows
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, eq=False)
 class TableMaps:
     rows: Rows
-    frame: Frame
+    frame: TableFrame
 
     def __call__(self, field: str) -> "Figure":
         from verification.figures import comparison_maps, map_times

@@ -8,7 +8,7 @@ import numpy as np
 from tumor_model import Case, Solution
 from tumor_model.runs.norms import columns_by_field
 from verification.grading.coverage import Coverage
-from verification.grading.frame import Frame
+from verification.grading.frame import TableFrame
 from verification.verdicts.measurement import length, place_words
 from verification.verdicts.probing import probe_grid
 
@@ -78,7 +78,7 @@ class Reach:
     advice: str  # which rows to add
 
 
-def reach_of(sample: FieldSample, frame: Frame, coverage: Coverage, at_rows: np.ndarray) -> Reach:
+def reach_of(sample: FieldSample, frame: TableFrame, coverage: Coverage, at_rows: np.ndarray) -> Reach:
     """`at_rows` is the reference's magnitude at each row."""
     case, times = frame.case, frame.times
     gap, in_time = np.searchsorted(times, sample.t), np.zeros(sample.t.size, bool)

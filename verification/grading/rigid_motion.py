@@ -11,7 +11,7 @@ from scipy.interpolate import BSpline
 
 from tumor_model.runs.representations import Arrays
 from tumor_model.runs.rigid_fit import free_modes
-from verification.grading.frame import Frame
+from verification.grading.frame import TableFrame
 
 # The fewest points, and the largest squared offset of their centre over the table's variance. A shift
 # absorbs up to half that share of a swelling's squared error. Pieces can grow, so they are held to more.
@@ -19,7 +19,7 @@ AT_A_TIME, IN_A_PIECE = (12, 0.5), (40, 0.08)
 KNOTS = np.r_[np.geomspace(1e-4, 0.05, 14)[:-1], np.linspace(0.05, 1, 39)[:-1]]  # closer at the fast start
 
 
-def aligned(frame: Frame, weights: np.ndarray, gap: Arrays) -> Arrays:
+def aligned(frame: TableFrame, weights: np.ndarray, gap: Arrays) -> Arrays:
     """`gap`, less the free motion that fits it best."""
     found = free_modes(frame.case, frame.points, weights, gap)
     found = [modes for modes in found if all(np.isfinite(gap[column]).all() for column in modes.columns)]

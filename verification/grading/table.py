@@ -9,7 +9,7 @@ from tumor_model import Solution
 from tumor_model.runs.norms import columns_by_field
 from verification.diagnoses import Snapshots, diagnose
 from verification.grading.coverage import Coverage
-from verification.grading.frame import MOST_LEVELS, Frame
+from verification.grading.frame import MOST_LEVELS, TableFrame
 from verification.grading.maps import TableMaps
 from verification.grading.points import PointTable, values_at
 from verification.grading.reach import MOST_UNREACHED, field_samples, reach_of
@@ -26,12 +26,12 @@ ROWS_IN_A_BIN, MOST_BINS = 400, 100  # for the curves of a table whose times are
 REMEDY = "`pinncheck init RUN --points FILE` writes rows that suffice, for the reference's run file."
 
 
-def _weighted_rows(table: PointTable, reference: Solution) -> tuple[Rows, Frame, Coverage]:
+def _weighted_rows(table: PointTable, reference: Solution) -> tuple[Rows, TableFrame, Coverage]:
     """One row for each distinct point. The worst of its values counts, so repeats dilute nothing."""
     columns, order = list(table.values), np.lexsort((*table.points.T, table.t))
     places = np.c_[table.points, table.t][order]
     starts = np.flatnonzero(np.r_[True, np.diff(places, axis=0).any(axis=1)])
-    frame = Frame(reference.case, places[starts, :-1], places[starts, -1])
+    frame = TableFrame(reference.case, places[starts, :-1], places[starts, -1])
     with ThreadPoolExecutor(1) as pool:
         weighing, covering = (
             pool.submit(row_weights, frame, probe_points(reference)),
@@ -48,7 +48,7 @@ def _weighted_rows(table: PointTable, reference: Solution) -> tuple[Rows, Frame,
     return Rows(frame.points, frame.t, weights, given, true, gap), frame, covering.result()
 
 
-def _level_starts(frame: Frame) -> np.ndarray:
+def _level_starts(frame: TableFrame) -> np.ndarray:
     t, times = frame.t, frame.times
     if times.size > MOST_LEVELS:
         times = np.unique(t[:: max(ROWS_IN_A_BIN, t.size // MOST_BINS)])

@@ -4,10 +4,10 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from tumor_model.domains.rules import Rule
-from verification.grading.frame import Frame
+from verification.grading.frame import TableFrame
 
 
-def row_weights(frame: Frame, cells: Rule) -> np.ndarray:
+def row_weights(frame: TableFrame, cells: Rule) -> np.ndarray:
     """Voronoi volumes, counted in small cells: rows share their own cell, and an empty one joins the nearest.
 
     Counting random probes instead would give most rows of a large table no weight at all.

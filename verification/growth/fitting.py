@@ -9,25 +9,25 @@ from reference.growth import Optimum, Profiles, best_fit, curves, prediction_ban
 from reference.growth.least_squares import SMALLEST_VARIANCE
 from reference.growth.profiles import WIDEST_INTERVAL
 from tumor_model.errors import SolverError
-from tumor_model.growth import GrowthLaw, Problem, Scale, Series
+from tumor_model.growth import FitProblem, GrowthLaw, Scale, Series
 from tumor_model.growth.problem import obstacle
 from tumor_model.noise import NoiseModel
 from verification.growth.adequacy import adequate
 from verification.growth.landmarks import landmarks
 from verification.growth.results import (
+    ConfidenceInterval,
     CrossCheck,
-    Evidence,
     Fit,
+    GoodnessOfFit,
     HeldOut,
     Inflection,
-    Interval,
     Prediction,
     Settings,
 )
 from verification.growth.screening import Screening
 
 if TYPE_CHECKING:
-    from pinn.growth.training import Training
+    from pinn.growth.training import GrowthTraining
 
 WIDEST_LANDMARK = 5
 STAGES = 4
@@ -49,7 +49,7 @@ def _rms(values: np.ndarray) -> float:
     return float(np.hypot.reduce(values, initial=0) / np.sqrt(len(values)))
 
 
-def train(law: GrowthLaw, series: Series, settings: Settings, noise: NoiseModel) -> "Training":
+def train(law: GrowthLaw, series: Series, settings: Settings, noise: NoiseModel) -> "GrowthTraining":
     import pinn.growth
 
     options: dict[str, Any] = {
@@ -82,7 +82,7 @@ def held_out(
         return errors
     try:
         if settings.method == "least-squares":
-            problem = Problem(law, list(early.values()), noise, settings.fix_initial)
+            problem = FitProblem(law, list(early.values()), noise, settings.fix_initial)
             estimates = problem.parameters(best_fit(problem).z)
         else:
             estimates = [train(law, part, settings, noise).parameters for part in early.values()]
@@ -95,7 +95,7 @@ def held_out(
     return errors
 
 
-def intervals_of(problem: Problem, profiles: Profiles) -> dict[str, np.ndarray]:
+def intervals_of(problem: FitProblem, profiles: Profiles) -> dict[str, np.ndarray]:
     """Each free parameter's (subject, low or high). An end that the data do not set is 0 or infinite."""
     values = problem.law.values(profiles.ends, problem.units[:, None, None])
     return {
@@ -110,7 +110,7 @@ def intervals_of(problem: Problem, profiles: Profiles) -> dict[str, np.ndarray]:
 
 @np.errstate(all="ignore")
 def _identified(
-    problem: Problem, profiles: Profiles, intervals: dict[str, np.ndarray]
+    problem: FitProblem, profiles: Profiles, intervals: dict[str, np.ndarray]
 ) -> dict[str, np.ndarray]:
     flags = {}
     for index, (name, ends) in enumerate(intervals.items()):
@@ -144,7 +144,7 @@ def agreement(optimum: Optimum, profiles: Profiles, z: np.ndarray) -> np.ndarray
 
 
 @np.errstate(all="ignore")
-def _aicc(problem: Problem, cost: np.ndarray, unit: np.ndarray) -> np.ndarray:
+def _aicc(problem: FitProblem, cost: np.ndarray, unit: np.ndarray) -> np.ndarray:
     points, estimated = problem.counted - problem.fix_initial, problem.free.sum() + 1  # and the variance
     misfit = points * np.log(np.maximum((cost + problem.borrowed_cost) / points, SMALLEST_VARIANCE) * unit)
     return np.where(
@@ -161,7 +161,7 @@ def fit_batch(
 ) -> list[Fit]:
     """Each fit's forecast assumes its own law. `advance` is called STAGES times."""
     noise = screening.noise
-    problem = Problem(law, subjects, noise, settings.fix_initial)
+    problem = FitProblem(law, subjects, noise, settings.fix_initial)
     optimum = best_fit(problem)
     advance()
     profiles = profile(optimum)
@@ -214,7 +214,7 @@ def fit_batch(
                 rmse=(rss / points) ** 0.5,
                 points=points,
                 start=start,
-                intervals={name: Interval(*ends[row].tolist()) for name, ends in intervals.items()},
+                intervals={name: ConfidenceInterval(*ends[row].tolist()) for name, ends in intervals.items()},
                 identified={
                     name: bool(flag[row]) for name, flag in flags.items() if not np.isnan(mark.get(name, 0))
                 },
@@ -230,7 +230,9 @@ def fit_batch(
                 series=series,
                 training=trainings[row] if trainings else None,
                 noise=noise,
-                evidence=Evidence(float(squares[row]), float(problem.freedom[row]), expected[row].tolist()),
+                evidence=GoodnessOfFit(
+                    float(squares[row]), float(problem.freedom[row]), expected[row].tolist()
+                ),
             )
         )
     return fits

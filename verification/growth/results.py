@@ -11,7 +11,7 @@ from verification.growth.dataset import Dataset
 from verification.growth.population import PopulationFit
 
 if TYPE_CHECKING:
-    from pinn.growth.training import Training
+    from pinn.growth.training import GrowthTraining
 
 Method = Literal["least-squares", "pinn", "pinn-paper"]
 
@@ -33,7 +33,7 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Interval:
+class ConfidenceInterval:
     low: float
     high: float
 
@@ -69,7 +69,7 @@ class CrossCheck:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class GoodnessOfFit:
     """What the least-squares fit says of the law itself, whichever method gave the estimates."""
 
     squares: float  # the sum of squared residuals, over the variance of the study's noise
@@ -88,7 +88,7 @@ class Fit:
     rmse: float
     points: int
     start: float  # the time of p0
-    intervals: dict[str, Interval]
+    intervals: dict[str, ConfidenceInterval]
     identified: dict[str, bool]  # for each fitted parameter, and for the next three where they exist
     doubling_time: float
     halving_time: float
@@ -100,9 +100,9 @@ class Fit:
     aicc: float
     law: GrowthLaw = field(repr=False)
     series: Series = field(repr=False)
-    training: "Training | None" = field(repr=False)
+    training: "GrowthTraining | None" = field(repr=False)
     noise: NoiseModel = field(repr=False)
-    evidence: Evidence = field(repr=False)
+    evidence: GoodnessOfFit = field(repr=False)
     rank: int | None = None
     delta_aicc: float | None = None
     akaike_weight: float | None = None

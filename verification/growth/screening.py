@@ -8,7 +8,7 @@ from scipy.special import chdtri
 
 from reference.growth import curves
 from reference.growth.least_squares import grid_starts, leverages, local_minima
-from tumor_model.growth import LAWS, GrowthLaw, Problem, Scale, Series
+from tumor_model.growth import LAWS, FitProblem, GrowthLaw, Scale, Series
 from tumor_model.growth.laws import regrows
 from tumor_model.growth.problem import obstacle
 from tumor_model.noise import NoiseChoice, NoiseModel, choose_noise
@@ -83,7 +83,7 @@ def screen(
         rivals: dict[Series, list[_Curve]] = {}
         for index, (law, batch) in enumerate(jobs):
             progress("Finding the noise", 1 - 0.5**turn * (1 - index / len(jobs) / 2))
-            problem = Problem(law, batch, noise)
+            problem = FitProblem(law, batch, noise)
             minima, costs = local_minima(problem, points[index][:, None] if turn else grid_starts(problem))
             points[index] = minima[np.arange(len(batch)), costs.argmin(axis=1)]
             for curve in _curves(problem, points[index], costs.min(axis=1)):
@@ -133,7 +133,7 @@ def _first_guess(subjects: Sequence[Series], kind: NoiseChoice) -> NoiseModel:
 
 
 @np.errstate(all="ignore")
-def _curves(problem: Problem, z: np.ndarray, costs: np.ndarray) -> list[_Curve]:
+def _curves(problem: FitProblem, z: np.ndarray, costs: np.ndarray) -> list[_Curve]:
     sizes = curves(problem.law, problem.law.values(z, problem.units), problem.elapsed)
     leverage, misfit = leverages(problem, z), costs / problem.deviation**2
     return [

@@ -38,7 +38,7 @@ NO_NOISE = "too few sizes above the limit of detection to tell the noise"
 Law = str | GrowthLaw
 
 
-class Study(Findings):
+class GrowthStudy(Findings):
     def save(self, folder: str | Path) -> Path:
         """Write the report, its tables and figures, keeping earlier ones. Returns the page's path."""
         from verification.growth.report.page import write_study
@@ -53,7 +53,7 @@ def fit_growth(
     control: str | None = None,
     progress: Progress = silent,
     **options: Any,
-) -> Study:
+) -> GrowthStudy:
     """Compare the groups, and fit `model` or the built-in laws. `options` are the fields of Settings."""
     settings = _checked(Settings(**options))
     chosen = [model] if isinstance(model, str | GrowthLaw) else model or ()
@@ -93,7 +93,7 @@ def fit_growth(
             f"nothing in {dataset.source} could be fitted. Subject {first.subject!r}, {first.model}: "
             f"{first.reason}. Read as: {'; '.join(dataset.notes) or 'given'}"
         )
-    study = Study(dataset, settings, fits, skipped, control, groups, treatment, noise, population, ())
+    study = GrowthStudy(dataset, settings, fits, skipped, control, groups, treatment, noise, population, ())
     return replace(study, warnings=list(cautions(study)))
 
 

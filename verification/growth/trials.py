@@ -10,7 +10,7 @@ from tumor_model.equations.arithmetic import State
 from tumor_model.growth import LAWS, Series
 from tumor_model.noise import NoiseModel
 from verification.growth.arms import Arm
-from verification.growth.study import Study
+from verification.growth.study import GrowthStudy
 
 TYPICAL = {  # days and mm³: each reaches 1,500 in about four weeks
     "gompertz": {"k": 0.06, "C": 4000.0, "p0": 70.0},
@@ -96,7 +96,7 @@ def findings(groups: Iterable[Arm]) -> Iterable[tuple[str, bool]]:
     )
 
 
-def outcomes(study: Study, mice: dict[Series, Mouse], seed: int) -> Iterable[tuple[str, bool]]:
+def outcomes(study: GrowthStudy, mice: dict[Series, Mouse], seed: int) -> Iterable[tuple[str, bool]]:
     """Each claim that can be checked against the truth, and whether it came out so."""
     random, by_name = (
         np.random.default_rng([seed, 1]),

@@ -7,22 +7,22 @@ import numpy as np
 from reference.growth import best_fit, sum_of_squares
 from reference.growth.least_squares import residuals_of
 from reference.growth.levenberg import minimise
-from tumor_model.growth import LAWS, Problem, v79
+from tumor_model.growth import LAWS, FitProblem, v79
 from verification.report import Table
 
 
 @dataclass(frozen=True)
-class Row:
+class V79Fit:
     law: str
     source: str
     parameters: dict[str, float]
     rmse: float
 
 
-def comparison() -> list[Row]:
+def comparison() -> list[V79Fit]:
     rows = []
     for name, published in v79.PUBLISHED.items():
-        pinned, free = (Problem(LAWS[name], [v79.SERIES], fix_initial=fix) for fix in (True, False))
+        pinned, free = (FitProblem(LAWS[name], [v79.SERIES], fix_initial=fix) for fix in (True, False))
         z = pinned.coordinates([published | {"p0": v79.VOLUMES[0]}])
         residuals, limits = residuals_of(free, np.array([0])), (free.lower, free.upper)
         for source, problem, point in (
@@ -36,7 +36,7 @@ def comparison() -> list[Row]:
             ("best fit, initial value free", free, best_fit(free).z),
         ):
             rmse = problem.largest * np.sqrt(sum_of_squares(problem, point[None])[0] / problem.points)
-            rows.append(Row(name, source, problem.parameters(point)[0], rmse.item()))
+            rows.append(V79Fit(name, source, problem.parameters(point)[0], rmse.item()))
     return rows
 
 

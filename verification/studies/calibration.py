@@ -22,7 +22,7 @@ from verification.figures import COLOURS, axis_label, literal
 from verification.grading.points import Axes, read_points
 from verification.report import Picture, Section, Table, new_figure
 from verification.studies.confirmation import OUTLIER, PATTERN, SOLVER_GAP, confirmation, failed_checks
-from verification.studies.estimation import CLOSE, Estimate, Estimation
+from verification.studies.estimation import CLOSE, BestFit, Estimation
 from verification.studies.free_parameters import FreeParameters
 from verification.studies.inverse_network import agreement, network_table, train_inverse
 from verification.studies.observations import Observations, observations_in
@@ -117,7 +117,7 @@ def calibrate(
     return study.published(Path(out), [found.best.run.case], sections, seed if chosen.is_network else None)
 
 
-def intervals(found: Estimate, free: FreeParameters) -> dict[str, dict[str, Any]]:
+def intervals(found: BestFit, free: FreeParameters) -> dict[str, dict[str, Any]]:
     freedom = found.best.predicted.size - len(free.names)
     reach, centre = stats.t.ppf(0.975, freedom) * np.sqrt(found.covariance.diagonal()), found.best.coordinates
     value, low, high = (free.named(np.clip(centre + side * reach, *free.limits)) for side in (0, -1, 1))
@@ -127,7 +127,7 @@ def intervals(found: Estimate, free: FreeParameters) -> dict[str, dict[str, Any]
     }
 
 
-def _summary(found: Estimate, noise: NoiseChoice, faults: Sequence[str], vague: Sequence[str]) -> str:
+def _summary(found: BestFit, noise: NoiseChoice, faults: Sequence[str], vague: Sequence[str]) -> str:
     models = ", ".join(f"{model} in {name}" for name, model in found.weighting.noise.items())
     parts = [
         f"Do not rely on these values or intervals: {'; '.join(faults)}. The model, a parameter that was "
@@ -139,7 +139,7 @@ def _summary(found: Estimate, noise: NoiseChoice, faults: Sequence[str], vague: 
     return " ".join(parts + ([f"The data cannot identify {', '.join(vague)}."] if vague else []))
 
 
-def _tables(start: Case, found: Estimate, result: Mapping[str, Any]) -> list[Table]:
+def _tables(start: Case, found: BestFit, result: Mapping[str, Any]) -> list[Table]:
     units = {p.name: [p.unit] for p in start.declared if p.name in result["parameters"]}
     has_units = any(unit for (unit,) in units.values())
     estimates = [
@@ -176,7 +176,7 @@ def _estimate_cells(interval: Mapping[str, Any]) -> list[str | None]:
     ]
 
 
-def _residual_picture(found: Estimate, data: Observations) -> Picture:
+def _residual_picture(found: BestFit, data: Observations) -> Picture:
     case, figure = found.best.run.case, new_figure(9, 2.8 * len(data.parts))
     along, unit = ("x", case.units.length) if case.steady else ("t", case.units.time)
     scores = (data.values - found.best.predicted) / found.weighting.deviations

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from verification.studies.estimation import Estimate
+from verification.studies.estimation import BestFit
 from verification.studies.observations import Observations
 from verification.studies.weighting import UNRESOLVED
 
@@ -18,7 +18,7 @@ PATTERN, OUTLIER = 4.0, 7.0  # standard deviations
 NEIGHBOURS = 5
 
 
-def confirmation(found: Estimate, data: Observations) -> dict[str, dict[str, Any]]:
+def confirmation(found: BestFit, data: Observations) -> dict[str, dict[str, Any]]:
     """For each field, its noise and the figures that `failed_checks` judges."""
     case, fields = found.best.run.case, {}
     for name, part in data.parts.items():

@@ -16,7 +16,7 @@ ABRUPT = 0.1
 
 
 @dataclass(frozen=True)
-class Elasticity:
+class RelativeSensitivity:
     """d ln(quantity) / d ln(parameter), by differences on each side. `floor` is the solver's share."""
 
     below: float
@@ -41,7 +41,9 @@ class Elasticity:
         return abs(self.value) > self.noise and not self.is_abrupt
 
 
-type Elasticities = dict[str, dict[str, Elasticity]]  # by parameter, then quantity, where there is one
+type Elasticities = dict[
+    str, dict[str, RelativeSensitivity]
+]  # by parameter, then quantity, where there is one
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ class Differences:
                     continue
                 slopes = [((value or 0.0) - size) / (sign * step * abs(size)) for sign, value in near.items()]
                 floor = max(self.accuracy, 2 * self.jitter[key] / (step * abs(size)))
-                found[name][key] = Elasticity(slopes[0], slopes[-1], floor)
+                found[name][key] = RelativeSensitivity(slopes[0], slopes[-1], floor)
         return found
 
 

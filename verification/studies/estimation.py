@@ -42,7 +42,7 @@ class Trial:
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class BestFit:
     best: Trial  # by the reference
     covariance: np.ndarray  # of the coordinates
     weighting: Weighting
@@ -66,7 +66,7 @@ class Estimation:
     history: list[dict[str, float]] = field(default_factory=list)
     _spans: dict[tuple[int, int], float] = field(default_factory=dict)  # the ends of each timing's interval
 
-    def run(self) -> Estimate:
+    def run(self) -> BestFit:
         """Start from the case's values. Raises SolverError if the steps do not settle."""
         quick = _Solves(self, self.quick, self.reach)
         now, weighting, jacobian = self._search(quick)
@@ -92,7 +92,7 @@ class Estimation:
             covariance[index, index] = max(
                 covariance[index, index], ((end - best.coordinates[index]) / 1.96) ** 2
             )
-        return Estimate(
+        return BestFit(
             best, covariance, weighting, gap, self._length(jacobian, weighting, left), self.history
         )
 

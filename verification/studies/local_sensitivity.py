@@ -9,7 +9,7 @@ from tumor_model import Case, SolverError, TissueCase
 from tumor_model.runs.quantities import Values
 from verification.report import Section, Table
 from verification.studies.bars import bar_chart
-from verification.studies.differences import Differences, Elasticities, Elasticity, measured, scaled
+from verification.studies.differences import Differences, Elasticities, RelativeSensitivity, measured, scaled
 from verification.studies.jobs import Job
 from verification.studies.pool import Pool
 from verification.studies.quantities import Quantities, as_text, quantity_table
@@ -162,7 +162,7 @@ class LocalStudy:
         return quantity_table(self.quantities.labels, rows, "Parameter", caption)
 
 
-def _resolved(row: Mapping[str, Elasticity]) -> dict[str, float]:
+def _resolved(row: Mapping[str, RelativeSensitivity]) -> dict[str, float]:
     return {key: elasticity.value for key, elasticity in row.items() if elasticity.is_resolved}
 
 
@@ -181,7 +181,7 @@ def _disagreement(found: Elasticities, second: Elasticities) -> float:
 
 
 def _cells(found: Elasticities, order: Sequence[str]) -> dict[str, dict[str, str]]:
-    def cell(elasticity: Elasticity) -> str:
+    def cell(elasticity: RelativeSensitivity) -> str:
         if not elasticity.is_resolved:
             return "not smooth" if elasticity.is_abrupt else f"< {elasticity.noise:.1g}"
         value = elasticity.value

@@ -39,23 +39,25 @@ def _best_effort(solve: Callable[[], Solution]) -> Solution:
 
 
 @dataclass(frozen=True)
-class Network:
+class NetworkChoice:
     solver: Solver
     options: Options
     settings: dict[str, Any]
 
 
-def network_for(case: Case, threshold: float, seed: int, name: str | None, minutes: float | None) -> Network:
+def network_for(
+    case: Case, threshold: float, seed: int, name: str | None, minutes: float | None
+) -> NetworkChoice:
     """The one named, or else the fast PINN where it applies, and otherwise the deep one."""
     solver = solver_named(name) if name else usual_network(case)
     if not solver.is_network:
         raise InputError(f"verify compares a network with the reference, and {solver.name} is the reference")
     solver.check_applies(case)
     options = solver.checked(tolerance=solver.aim(case, threshold), seed=seed, minutes=minutes)
-    return Network(solver, options, solver.settings(case, options))
+    return NetworkChoice(solver, options, solver.settings(case, options))
 
 
-def _checkpoint_in(folder: Path, case: Case, network: Network) -> Path:
+def _checkpoint_in(folder: Path, case: Case, network: NetworkChoice) -> Path:
     """The usual name, unless the work of another command lies there."""
 
     def is_ours(path: Path) -> bool:
@@ -72,7 +74,7 @@ def _checkpoint_in(folder: Path, case: Case, network: Network) -> Path:
 
 
 def _solve_both(
-    case: Case, threshold: float, network: Network, checkpoint: Path | None, progress: Progress
+    case: Case, threshold: float, network: NetworkChoice, checkpoint: Path | None, progress: Progress
 ) -> Iterator[tuple[str, Solution]]:
     """The reference, and then the PINN, which trains meanwhile if it needs only one of two cores."""
     workers = worker_count(2) if network.solver.is_quick else 1

@@ -69,7 +69,7 @@ class Sums(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class History:
+class TimeCourses:
     """For each field and time: the means over the domain, and the error over the whole field's size."""
 
     times: np.ndarray
@@ -158,8 +158,8 @@ class Tally:
             )
         return errors
 
-    def history(self) -> History:
-        found = History(self.times, {}, {}, {})
+    def history(self) -> TimeCourses:
+        found = TimeCourses(self.times, {}, {}, {})
         for field, sums in self.fields.items():
             found.reference[field], found.candidate[field] = (
                 sums.true / self.weights,

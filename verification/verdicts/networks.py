@@ -12,7 +12,7 @@ from verification.verdicts.verdict import Comparison
 
 
 @dataclass(frozen=True)
-class Trained:
+class NetworkSummary:
     name: str
     size: str
     trained: str
@@ -21,7 +21,7 @@ class Trained:
     loss_meaning: str
 
 
-def trained_network(run: Solution | None) -> Trained | None:
+def trained_network(run: Solution | None) -> NetworkSummary | None:
     if run is None:
         return None
     details: Any = run.details
@@ -29,10 +29,10 @@ def trained_network(run: Solution | None) -> Trained | None:
         widths = " to ".join(map(str, dict.fromkeys([min(details["widths"]), max(details["widths"])])))
         size = f"{details['depth']} hidden layers of {widths} tanh units{_in_windows(run)}"
         meaning = "the sum of the scaled mean-square residuals of the worst field and window, at fresh points"
-        return Trained("deep PINN", size, "every weight", details["weights"], details["loss"], meaning)
+        return NetworkSummary("deep PINN", size, "every weight", details["weights"], details["loss"], meaning)
     if isinstance(run.representation, SeparableFields) and "radial_features" in details:
         size = f"{details['radial_features']} radial features by {details['harmonics']} harmonics"
-        return Trained(
+        return NetworkSummary(
             "fast PINN",
             size + _in_windows(run),
             "the last layer alone: the hidden weights are random and fixed",
@@ -42,7 +42,7 @@ def trained_network(run: Solution | None) -> Trained | None:
         )
     if isinstance(run.representation, DenseFields) and details.get("best_epoch"):
         networks = [network.layers for network in run.representation.networks]
-        return Trained(
+        return NetworkSummary(
             "paper's recipe",
             " and ".join(f"{len(layers) - 1} hidden layers of {layers[0][1].size}" for layers in networks),
             "every weight",
@@ -53,7 +53,7 @@ def trained_network(run: Solution | None) -> Trained | None:
     return None
 
 
-def network_section(network: Trained, result: Comparison) -> Section:
+def network_section(network: NetworkSummary, result: Comparison) -> Section:
     worst = max(result.fields, key=lambda name: result.fields[name].relative_l2)
     error = f"{result.fields[worst].shown}, in {worst}"
     row = [network.name, network.size, network.trained, f"{network.weights:,}", f"{network.loss:.1e}", error]

@@ -10,7 +10,7 @@ from tumor_model import Solution
 from tumor_model.domains.rules import Rule, gauss_panels
 from tumor_model.runs.norms import ErrorGrid
 from tumor_model.runs.quadrature import event_times, just_before, merged_steps, thinned, time_edges
-from verification.verdicts.measurement import FieldError, History, Rows, Tally
+from verification.verdicts.measurement import FieldError, Rows, Tally, TimeCourses
 
 # Three Gauss nodes leave gaps of 0.39 panels, which is then under 0.5% of the span.
 WIDEST_PANEL = 0.0125
@@ -25,7 +25,7 @@ WEIGHTLESS = 1e-30  # for rows that count only towards the largest error
 class Probed:
     errors: dict[str, FieldError]
     tally: Tally
-    history: History
+    history: TimeCourses
     rows: Rows  # a modest sample, with the start and the boundary
 
 

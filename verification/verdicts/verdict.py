@@ -11,7 +11,7 @@ from tumor_model import Case, Solution
 from verification.diagnoses import Diagnosis
 from verification.report import Table
 from verification.verdicts.exit_status import FAIL, INCONCLUSIVE, PASS
-from verification.verdicts.measurement import FieldError, History
+from verification.verdicts.measurement import FieldError, TimeCourses
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,7 +38,7 @@ class Comparison:
     caveats: tuple[str, ...]  # each of these rules out a pass
     notes: tuple[str, ...]
     diagnoses: tuple[Diagnosis, ...]
-    history: History
+    history: TimeCourses
     maps: Callable[[str], "Figure"]  # the reference, the candidate and their difference, for a field
     candidate: Solution | None = None  # if a solver made it
     field_caveats: Mapping[str, str] = field(default_factory=dict)  # each rules out a pass of one field

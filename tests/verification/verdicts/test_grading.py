@@ -13,7 +13,7 @@ from tumor_model import InputError, load_case
 from tumor_model.domains.polar import Disk
 from verification import assert_passes, grade
 from verification.grading.coverage import Coverage
-from verification.grading.frame import Frame
+from verification.grading.frame import TableFrame
 from verification.grading.weights import row_weights
 
 R = 0.01
@@ -148,7 +148,7 @@ def product(points, times=DAYS):
 
 
 def framed(x, y, t):
-    return Frame(CASE, R * np.c_[x, y], 500 * t)
+    return TableFrame(CASE, R * np.c_[x, y], 500 * t)
 
 
 def where(rows, keep):

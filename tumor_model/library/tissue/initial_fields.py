@@ -65,7 +65,7 @@ class Rim(_Shape):
         )
 
 
-class Measured(_Shape):
+class MeasuredDensity(_Shape):
     """A cubic spline through the square roots of the densities, so that its square is never negative."""
 
     shape: Literal["table"]
@@ -107,7 +107,7 @@ class Measured(_Shape):
             )
 
 
-Shape = Annotated[Uniform | Gaussian | Ring | Rim | Measured, Field(discriminator="shape")]
+Shape = Annotated[Uniform | Gaussian | Ring | Rim | MeasuredDensity, Field(discriminator="shape")]
 Sum = Annotated[tuple[Shape, ...], Field(min_length=1, max_length=MOST_SHAPES)]
 _SUM: TypeAdapter[Sum] = TypeAdapter(Sum)
 
@@ -124,7 +124,7 @@ def checked_shapes(name: str, shapes: Any, domain: Domain) -> tuple[Shape, ...]:
     for shape in checked:
         if isinstance(shape, Gaussian) and any(shape.centre[domain.dimension :]):
             raise InputError(f"initial {name}: the centre has more coordinates than {domain.phrase}")
-        if isinstance(shape, Measured):
+        if isinstance(shape, MeasuredDensity):
             if domain.dimension != 2:
                 raise InputError(f"initial {name}: a table of x and y cannot fill {domain.phrase}")
             shape.check_cover(name, domain)

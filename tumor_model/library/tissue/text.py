@@ -10,7 +10,7 @@ from tumor_model.equations.expression import ZERO, Expr, coordinate, field, node
 from tumor_model.equations.printing import as_text, unused_name
 from tumor_model.equations.problem import Map
 from tumor_model.library.tissue.formulas import shape_name, text_names
-from tumor_model.library.tissue.initial_fields import Measured, Shape
+from tumor_model.library.tissue.initial_fields import MeasuredDensity, Shape
 from tumor_model.library.tissue.model import MECHANICAL_MEANINGS, MECHANICAL_UNITS, RESERVED, Forcing, Model
 from tumor_model.library.tissue.strain import FiniteStrain, SmallStrain
 
@@ -89,7 +89,7 @@ class TissueText:
         }
 
     def _start(self, name: str, shape: Shape) -> Expr:
-        if not isinstance(shape, Measured):
+        if not isinstance(shape, MeasuredDensity):
             return shape.formula(list(map(coordinate, self._axes)), parameter(self._names["R"]))
         self.maps[label := self._new_name(f"{name}_measured")] = shape
         return node("map", label=label)

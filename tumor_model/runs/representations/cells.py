@@ -28,7 +28,7 @@ def legendre_table(local: np.ndarray, degree: int, slope_axis: int | None = None
     return np.einsum("pi,pj->pij", *factors, order="C").reshape(len(local), (degree + 1) ** 2)
 
 
-class CurvedCells:
+class CellMaps:
     """`maps[cell, i, j]` is the coefficient of P_i(ξ) P_j(η) in that cell's x + iy."""
 
     def __init__(self, maps: np.ndarray) -> None:

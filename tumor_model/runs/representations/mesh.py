@@ -9,7 +9,7 @@ from scipy.interpolate import PPoly
 
 from tumor_model.domains.rules import Rule
 from tumor_model.runs.representations import Arrays, Derivative
-from tumor_model.runs.representations.cells import CurvedCells, Sampler
+from tumor_model.runs.representations.cells import CellMaps, Sampler
 
 POINTS_AT_ONCE = 20_000
 
@@ -29,7 +29,7 @@ class Piece:
 class MeshFields:
     kind: ClassVar[str] = "mesh"
 
-    cells: CurvedCells
+    cells: CellMaps
     pieces: Sequence[Mapping[str, Piece]]  # in order of time
 
     @property
@@ -97,4 +97,4 @@ class MeshFields:
             return Piece(arrays[f"{index}/{name}/modes"], amplitudes)
 
         count = sum(key.endswith("/times") for key in arrays)
-        return cls(CurvedCells(arrays["cells"]), [{n: piece(i, n) for n in names} for i in range(count)])
+        return cls(CellMaps(arrays["cells"]), [{n: piece(i, n) for n in names} for i in range(count)])

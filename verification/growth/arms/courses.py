@@ -14,7 +14,7 @@ PARTIAL_RESPONSE, PROGRESSION = 0.5, 1.25  # of the size at the start, as is usu
 
 
 @dataclass(frozen=True)
-class Course:
+class FollowUp:
     """The last measurement up to the start, as baseline, and all later ones. Replicates are averaged."""
 
     series: Series
@@ -51,7 +51,7 @@ class Course:
         return "stable" if self.sizes[-1] <= PROGRESSION * self.sizes[0] else "progressive"
 
 
-def courses_of(subjects: Sequence[Series], start: float | None) -> list[Course]:
+def courses_of(subjects: Sequence[Series], start: float | None) -> list[FollowUp]:
     detected = [series.sizes[~series.censored & (series.sizes > 0)] for series in subjects]
     firsts = [sizes[0] for sizes in detected if len(sizes)]
     vanishes = any(len(sizes) < len(series.sizes) for sizes, series in zip(detected, subjects, strict=True))
@@ -68,19 +68,19 @@ def averaged(series: Series) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return times, np.bincount(position, detected) / counts, np.bincount(position, series.sizes) / counts
 
 
-def _course(series: Series, start: float | None, floor: float, blank: float) -> Course:
+def _course(series: Series, start: float | None, floor: float, blank: float) -> FollowUp:
     if not len(series.times):
-        return Course(series, series.times, series.sizes, series.sizes)
+        return FollowUp(series, series.times, series.sizes, series.sizes)
     times, sizes, at_most = averaged(series)
     sizes[sizes < blank] = 0
     logarithms = np.log(np.maximum(at_most, floor))
     start = times[0] if start is None else start
     first = max(int(np.searchsorted(times, start, "right")) - 1, 0)
-    return Course(series, times[first:] - start, sizes[first:], logarithms[first:])
+    return FollowUp(series, times[first:] - start, sizes[first:], logarithms[first:])
 
 
-def by_group(courses: Sequence[Course]) -> dict[str | None, list[Course]]:
-    groups: dict[str | None, list[Course]] = {}
+def by_group(courses: Sequence[FollowUp]) -> dict[str | None, list[FollowUp]]:
+    groups: dict[str | None, list[FollowUp]] = {}
     for course in courses:
         groups.setdefault(course.series.group, []).append(course)
     return groups

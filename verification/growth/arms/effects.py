@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import stdtrit
 
-from verification.growth.arms.courses import Course
+from verification.growth.arms.courses import FollowUp
 from verification.growth.arms.results import Inhibition
 
 
@@ -17,7 +17,7 @@ def _critical(variances: np.ndarray, counts: np.ndarray, level: float) -> float:
 
 @np.errstate(all="ignore")
 def rate_difference(
-    arm: Sequence[Course], control: Sequence[Course], level: float
+    arm: Sequence[FollowUp], control: Sequence[FollowUp], level: float
 ) -> tuple[float, float, float]:
     """The mean difference in growth rate over all pairs of animals, with its interval.
 
@@ -50,7 +50,7 @@ def rate_difference(
 
 
 @np.errstate(all="ignore")
-def inhibition(arm: Sequence[Course], control: Sequence[Course], level: float) -> Inhibition | None:
+def inhibition(arm: Sequence[FollowUp], control: Sequence[FollowUp], level: float) -> Inhibition | None:
     """Tumour growth inhibition with Fieller's interval, at the last time that 3/4 of the control reach."""
     time = float(np.quantile([course.times[-1] for course in control], 0.25, method="lower"))
     changes = [

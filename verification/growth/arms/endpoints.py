@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from verification.growth.arms.courses import PROGRESSION, Course
+from verification.growth.arms.courses import PROGRESSION, FollowUp
 from verification.growth.arms.results import Survival, Treatment
 
 FACTORS = (4.0, 2.0, PROGRESSION)  # quadrupling is the usual endpoint, but slow tumours never get there
 
 
 def with_endpoint(
-    treatment: Treatment, courses: Sequence[Course], control: Sequence[Course], given: float | None
+    treatment: Treatment, courses: Sequence[FollowUp], control: Sequence[FollowUp], given: float | None
 ) -> Treatment:
     """The endpoint given, the size at which animals were removed, or growth that half the control reach."""
     if given is not None:
@@ -35,7 +35,7 @@ def _roundest(low: float, high: float) -> float:
     return next((float(f"{size:.15g}") for size in np.ceil(low / steps) * steps if size <= high), low)
 
 
-def time_to_endpoint(course: Course, treatment: Treatment) -> tuple[float, bool]:
+def time_to_endpoint(course: FollowUp, treatment: Treatment) -> tuple[float, bool]:
     """When the size first reached it, by exponential interpolation; or when it was last seen below it."""
     if treatment.endpoint_size is not None:
         target = np.log(treatment.endpoint_size)
@@ -48,7 +48,9 @@ def time_to_endpoint(course: Course, treatment: Treatment) -> tuple[float, bool]
 
 
 @np.errstate(all="ignore")
-def survival(arm: Sequence[Course], control: Sequence[Course], treatment: Treatment, arms: int) -> Survival:
+def survival(
+    arm: Sequence[FollowUp], control: Sequence[FollowUp], treatment: Treatment, arms: int
+) -> Survival:
     """The arm's curve, tested against that of the control if there is one, as one of so many `arms`."""
     from scipy import stats
 

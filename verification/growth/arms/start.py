@@ -6,7 +6,7 @@ import numpy as np
 
 from tumor_model.errors import InputError
 from tumor_model.growth import Series
-from verification.growth.arms.courses import Course, by_group, courses_of
+from verification.growth.arms.courses import FollowUp, by_group, courses_of
 from verification.growth.arms.results import Treatment
 
 RISE, FALL = np.log(1.5), np.log(2)  # of an arm's typical size: more than calipers' noise gives one animal
@@ -50,7 +50,7 @@ def _turn(subjects: Sequence[Series], times: np.ndarray) -> float | None:
     return float(times[peak])
 
 
-def _logarithms(course: Course, times: np.ndarray) -> np.ndarray:
+def _logarithms(course: FollowUp, times: np.ndarray) -> np.ndarray:
     return np.interp(times, np.unique(course.series.times), course.logarithms, left=np.nan, right=np.nan)
 
 
