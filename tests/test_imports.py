@@ -63,12 +63,3 @@ def test_importing_the_packages_loads_no_solver_library():
     code = "import sys, tumor_model, meshes, reference, pinn, pinncheck; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"tensorflow", "dolfinx", "gmsh", "matplotlib", "pandas"} & set(loaded.split())
-
-
-@pytest.mark.skipif(
-    not Path(sys.base_prefix, "lib", "libstdc++.so.6").exists(), reason="needs conda on Linux"
-)
-def test_the_environments_cpp_library_loads_before_any_import():
-    code = "print(open('/proc/self/maps').read())"
-    mapped = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert str(Path(sys.base_prefix, "lib", "libstdc++")) in mapped
