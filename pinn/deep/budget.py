@@ -4,9 +4,9 @@ import time
 
 from tumor_model import Case
 
-NOMINAL_SPEED = 6e10  # double-precision operations that two ordinary cores do in a second
+NOMINAL_SPEED = 9e10  # double-precision operations that two ordinary cores do in a second
 PLANNED = 0.85  # of the time: the rest is for compiling, and for windows that were not foreseen
-LEAST_SHARE, MOST_OVERRUN = 1 / 16, 3.0  # without a time limit, many windows get more time in all
+MOST_OVERRUN = 3.0  # without a time limit, many windows get more time in all
 
 
 def usual_minutes(case: Case) -> float:
@@ -19,7 +19,7 @@ class Budget:
 
     def __init__(self, case: Case, minutes: float | None, spent: float = 0.0) -> None:
         self._timed, whole = minutes is not None, 60 * (minutes or usual_minutes(case))
-        self._planned, self._limit = PLANNED * whole, whole * (1 if self._timed else MOST_OVERRUN)
+        self.planned, self.limit = PLANNED * whole, whole * (1 if self._timed else MOST_OVERRUN)
         self._started, self._work = time.perf_counter() - spent, spent
 
     def charge(self, operations: float) -> None:
@@ -31,10 +31,4 @@ class Budget:
 
     @property
     def exhausted(self) -> bool:
-        return self.spent >= self._limit
-
-    def allowance(self, began: float, windows: float) -> float:
-        """For the first of so many windows. The estimate is rough, and an early error spoils the rest."""
-        share = min(1.0, 1.3 / windows)
-        least = share * (self._limit - began) / 2 if self._timed else LEAST_SHARE * self._planned
-        return max(share * (self._planned - began), least)
+        return self.spent >= self.limit

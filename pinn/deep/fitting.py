@@ -6,25 +6,25 @@ from dataclasses import replace
 import numpy as np
 
 from pinn.deep.budget import Budget
-from pinn.deep.loss import Batch, Evaluator, Rows
-from pinn.deep.network import flat, layers_of, renewed, weight_count, widths_of
+from pinn.deep.loss import Batch, Group, Rows
+from pinn.deep.network import renewed, weight_count, widths_of
 from pinn.deep.optimiser import Optimiser
 from pinn.deep.scales import floors_of
 from pinn.deep.sizes import rescaled
 from pinn.deep.starts import Start
-from pinn.deep.state import State
+from pinn.deep.state import Block, WindowState
 from pinn.deep.survey import Survey, rms
 from pinn.deep.terms import Term, terms_of
 from tumor_model import Case
 from tumor_model.equations.sharpness import sharp_inputs
-from tumor_model.runs.representations.deep import Frame
+from tumor_model.runs.representations.deep import DeepWindow, Frame, features
 
-ROWS_A_WEIGHT, FEWEST_ROWS = 4, 2500  # with two rows a weight, the network fits its rows and not the rest
-CANDIDATES_A_ROW = 2.0
+ROWS_A_WEIGHT, FEWEST_ROWS = 4, 1500  # with two rows a weight, the network fits its rows and not the rest
+CANDIDATES_A_ROW = 2.5
 STEPS_A_ROUND = 4  # on the same rows: fresh ones at every step gained nothing
 EVEN_PROBES, SHARP_PROBES, SHARP_ANCHORS = 4000, 2000, 16
-# What a row costs beside the Gram product, in operations: for each weight and derivative, and in any case.
-JACOBIAN_COST, ROW_COST = 50, 1.5e5
+# In operations, beside the Gram product: a row for each weight and derivative, and in any case; a surveyed value.
+PASS_COST, ROW_COST, SURVEY_COST = 150, 4e5, 3e5
 
 
 class Fitter:
@@ -41,61 +41,74 @@ class Fitter:
         """Each round has its own stream, so a resumed training goes on as an unbroken one would."""
         self.random = np.random.default_rng([self._seed, round_number])
 
-    def evaluator(self, state: State) -> Evaluator:
-        return Evaluator(self.problem, self.frame, state.network, self.terms)
+    def columns(self, group: Group) -> list[str]:
+        return [column for index in group for column in self.problem.unknowns[index].columns]
 
-    def survey(self, state: State) -> Survey:
+    def survey(self, state: WindowState) -> Survey:
         return self._survey(state, self._start(state).active(self.terms), -1.0)
 
-    def survey_of_start(self, state: State) -> Survey:
+    def survey_of_start(self, state: WindowState) -> Survey:
         """As if the start were to hold throughout the window."""
         return self._survey(state, [term for term in self.terms if term.kind == "start"], None)
 
-    def descend(self, state: State, survey: Survey) -> None:
+    def descend(self, state: WindowState, survey: Survey, block: Block) -> None:
         """One round of steps, on rows drawn from a survey that has been weighed."""
-        before, w = self.budget.spent, survey.jets[0]
-        mean = np.average(w, axis=1, weights=survey.points.shares)
-        spread = np.array([rms(row, survey.points) for row in w - mean[:, None]])
-        state.network = rescaled(state.network, mean, np.maximum(spread, state.sizes.now))
-        evaluator, count = self.evaluator(state), row_count(state)
-        rows, state.anchors = survey.rows(count)
-        optimiser = Optimiser(state.damping, self.budget.charge)
-        weights = self._minimised(evaluator, rows, optimiser)
-        row_cost = weights.size * len(evaluator.channels) * JACOBIAN_COST + ROW_COST
-        self.budget.charge(STEPS_A_ROUND * count * row_cost)
-        state.network = replace(state.network, layers=layers_of(weights, widths_of(state.network.layers)))
-        state.damping, state.pace = optimiser.damping, self.budget.spent - before
+        before, rows = self.budget.spent, survey.rows(row_count(state, block), self.columns(block.group))
+        for index in block.group:
+            own = np.isin(self.frame.columns, self.columns((index,)))
+            mean = np.average(survey.w[own], axis=1, weights=survey.points.shares)
+            spread = np.array([rms(row, survey.points) for row in survey.w[own] - mean[:, None]])
+            gains = np.maximum(spread, state.sizes.now[own])
+            state.put(index, rescaled(state.window.networks[index], mean, gains))
+        optimiser = Optimiser(block.damping, self.budget.charge)
+        batch, weights = self._minimised(state.window, block.group, rows, optimiser)
+        self.budget.charge(STEPS_A_ROUND * (PASS_COST * batch.passes + ROW_COST * row_count(state, block)))
+        for index, layers in batch.layers(weights).items():
+            state.put(index, replace(state.window.networks[index], layers=layers))
+        block.damping, block.pace = optimiser.damping, self.budget.spent - before
+        block.history.append(optimiser.loss**0.5)
+        block.spent += block.pace
         state.steps += STEPS_A_ROUND
 
-    def renew(self, state: State, width: int, saturated: float = 1e-4) -> None:
-        """New units turn anywhere in the window, but more often where the residuals were large."""
-        network, even = state.network, self.problem.domain.samples(300, self.random)
-        positions = np.r_[even, state.anchors[:, :-1].repeat(3, axis=0)]
-        t = network.span.time(self.random.uniform(-1, 1, len(positions)))
-        layers = renewed(
-            network.layers, width, network.inputs(self.frame, positions, t), self.random, saturated
-        )
-        state.network = replace(network, layers=layers)
+    def renew(
+        self, state: WindowState, index: int, width: int, spots: np.ndarray, saturated: float = 1e-4
+    ) -> None:
+        """New units turn anywhere in the window, or more sharply among the positions `spots`."""
+        window, network = state.window, state.window.networks[index]
+        positions = np.r_[spots, self.problem.domain.samples(300, self.random)]
+        t = window.span.time(self.random.uniform(-1, 1, len(positions)))
+        seen = features(window.inputs(self.frame, positions, t), self.frame.letters)["value"]
+        layers = renewed(network.layers, width, seen, len(spots), self.random, saturated)
+        state.put(index, replace(network, layers=layers))
 
-    def _minimised(self, evaluator: Evaluator, rows: list[Rows], optimiser: Optimiser) -> np.ndarray:
-        batch, weights = Batch(evaluator, rows), flat(evaluator.network.layers)
+    def _minimised(
+        self, window: DeepWindow, group: Group, rows: list[Rows], optimiser: Optimiser
+    ) -> tuple[Batch, np.ndarray]:
+        batch = Batch(self.problem, self.frame, window, group, rows)
+        weights = batch.weights
         for _ in range(STEPS_A_ROUND):
-            weights = optimiser.step(weights, *batch.linearised(weights), batch.residuals)
-        return weights
+            weights = optimiser.step(weights, *batch.linearised(weights), batch.residuals, batch.units())
+        return batch, weights
 
-    def _start(self, state: State) -> Start:
-        return Start(self.problem, self.frame, state.windows[-1] if state.windows else None)
+    def _start(self, state: WindowState) -> Start:
+        return Start(self.problem, self.frame, state.previous)
 
-    def _survey(self, state: State, terms: Sequence[Term], start_at: float | None) -> Survey:
+    def _survey(self, state: WindowState, terms: Sequence[Term], start_at: float | None) -> Survey:
         # Every equation offers a row at each point, so more of them need fewer points.
-        count = int(row_count(state) * max(1.0, CANDIDATES_A_ROW / len(self.frame.columns) ** 0.5))
-        anchors = state.anchors
+        needed = max(
+            row_count(state, block) / len(self.columns(block.group)) ** 0.5 for block in state.blocks
+        )
+        count, anchors = int(CANDIDATES_A_ROW * needed), state.anchors
         if len(self._places):
             places = self.random.choice(self._places, SHARP_ANCHORS)
             anchors = np.r_[anchors, np.c_[places, self.random.uniform(-1, 1, SHARP_ANCHORS)]]
+        self.budget.charge(SURVEY_COST * count * len(self.frame.columns))
         given = self._start(state).given
-        return Survey(self.evaluator(state), terms, given, count, anchors, self.random, start_at)
+        return Survey(
+            self.problem, self.frame, state.window, terms, given, count, anchors, self.random, start_at
+        )
 
 
-def row_count(state: State) -> int:
-    return max(FEWEST_ROWS, ROWS_A_WEIGHT * weight_count(widths_of(state.network.layers)))
+def row_count(state: WindowState, block: Block) -> int:
+    weights = sum(weight_count(widths_of(state.window.networks[index].layers)) for index in block.group)
+    return max(FEWEST_ROWS, int(ROWS_A_WEIGHT * weights))

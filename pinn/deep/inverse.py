@@ -1,7 +1,6 @@
 """The inverse PINN: one network over the whole span, trained with the parameters on data and residuals."""
 
 from collections.abc import Callable, Mapping
-from copy import copy
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -9,25 +8,28 @@ import numpy as np
 
 from pinn.deep.budget import Budget
 from pinn.deep.fitting import STEPS_A_ROUND, Fitter
-from pinn.deep.loss import Batch, Evaluator, Rows
+from pinn.deep.loss import Batch, Group, Rows
 from pinn.deep.network import DEPTH, flat, width_of
 from pinn.deep.opening import first_window
 from pinn.deep.optimiser import Optimiser
 from pinn.deep.sampling import Points
 from pinn.deep.spans import Schedule
 from pinn.deep.starts import Start
-from pinn.deep.state import State
+from pinn.deep.state import Block, WindowState, stalled
 from pinn.deep.terms import GIVEN, Term, terms_of
-from pinn.deep.windows import LAST_PATIENCE, LAST_WORTHWHILE, PATIENCE, WORTHWHILE, affordable_width
+from pinn.deep.windows import LAST_PATIENCE, LAST_WORTHWHILE, PATIENCE, WORTHWHILE, widen
 from pinn.framework import eagerly
 from tumor_model import Case, InputError
 from tumor_model.equations.expression import TIME, coordinate, field
 from tumor_model.equations.problem import Problem
 from tumor_model.runs.cost import Progress, silent
+from tumor_model.runs.representations.deep import DeepWindow, Span
 
 MOST_ROWS = 4000  # of one field's data in a round
 HELD_ROUNDS = 4  # until the network follows the data, the equations are best met by having no terms at all
 GOAL, SETTLED = 4e-3, 3e-3  # the misfit in the equations, and the change in a coordinate over PATIENCE rounds
+# Noise pulls a network off its equations, and that biases the parameters. So the data count for less.
+DATA_WEIGHT = 0.3
 DIFFERENCE = 1e-6
 
 
@@ -71,44 +73,47 @@ class JointFitter(Fitter):
     def _problem_at(self, place: np.ndarray) -> Problem:
         return replace(self.problem, constants={**self.problem.constants, **self._coordinates.named(place)})
 
-    def _data_rows(self, evaluator: Evaluator, column: str) -> Rows:
+    def _data_rows(self, span: Span, column: str) -> Rows:
         """They count by their misfit over their size, as the other terms do."""
         points, t, values = self.data[column]
         some = self.random.permutation(values.size)[:MOST_ROWS]
         formula = self.frame.physical(column, field(column), coordinate(TIME))
         shares = np.full(some.size, 1 / some.size)
-        places = Points(points[some], evaluator.network.span.clock(t[some]), shares, 0 * points[some])
-        weights = np.sqrt(shares / (np.mean(values**2) or 1.0))
+        places = Points(points[some], span.clock(t[some]), shares, 0 * points[some])
+        weights = DATA_WEIGHT * np.sqrt(shares / (np.mean(values**2) or 1.0))
         return Rows(Term("data", column, formula - GIVEN, 1.0), places, weights, values[some])
 
-    def _minimised(self, evaluator: Evaluator, rows: list[Rows], optimiser: Optimiser) -> np.ndarray:
-        rows = rows + [self._data_rows(evaluator, column) for column in self.data]
+    def _minimised(
+        self, window: DeepWindow, group: Group, rows: list[Rows], optimiser: Optimiser
+    ) -> tuple[Batch, np.ndarray]:
+        rows = rows + [self._data_rows(window.span, column) for column in self.data]
         if self.held:
-            return super()._minimised(evaluator, rows, optimiser)
-        count = self.place.size
+            return super()._minimised(window, group, rows, optimiser)
+        count, limits = self.place.size, self._coordinates.limits
 
         def batch(place: np.ndarray) -> Batch:
-            moved = copy(evaluator)
-            moved.problem = self._problem_at(place)
-            start = Start(moved.problem, self.frame, None)
+            problem = self._problem_at(place)
+            start = Start(problem, self.frame, None)
             asked = (
                 start.given(r.term, r.points.positions) if r.term.kind == "start" else r.given for r in rows
             )
-            return Batch(moved, [replace(r, given=given) for r, given in zip(rows, asked, strict=True)])
+            moved = [replace(r, given=given) for r, given in zip(rows, asked, strict=True)]
+            return Batch(problem, self.frame, window, group, moved)
 
         def at(unknowns: np.ndarray) -> np.ndarray:
-            return batch(np.clip(unknowns[:count], *self._coordinates.limits)).residuals(unknowns[count:])
+            return batch(np.clip(unknowns[:count], *limits)).residuals(unknowns[count:])
 
-        weights = flat(evaluator.network.layers)
+        first = batch(self.place)
+        weights, units = first.weights, [np.arange(count)[:, None], *(count + u for u in first.units())]
         for _ in range(STEPS_A_ROUND):
             residuals, jacobian = batch(self.place).linearised(weights)
             # The network's single-precision rounding is the same on both sides of these differences.
             shifted = [batch(place).residuals(weights) for place in self.place + DIFFERENCE * np.eye(count)]
-            slopes = np.nan_to_num((shifted - residuals) / DIFFERENCE)
-            unknowns = optimiser.step(np.r_[self.place, weights], residuals, np.r_[slopes, jacobian], at)
-            self.place, weights = np.clip(unknowns[:count], *self._coordinates.limits), unknowns[count:]
+            jacobian = np.c_[np.nan_to_num((shifted - residuals) / DIFFERENCE).T, jacobian]
+            unknowns = optimiser.step(np.r_[self.place, weights], residuals, jacobian, at, units)
+            self.place, weights = np.clip(unknowns[:count], *limits), unknowns[count:]
         self.problem = self._problem_at(self.place)
-        return weights
+        return first, weights
 
 
 @eagerly()
@@ -129,17 +134,18 @@ def fit(
         )
     fitter = JointFitter(case, budget, seed, coordinates)
     state = first_window(fitter, schedule)
-    state.network = replace(state.network, span=state.network.span._replace(end=case.duration or 1.0))
+    state.window = replace(state.window, span=state.window.span._replace(end=case.duration or 1.0))
+    state.blocks = [Block(tuple(range(len(case.unknowns))))]  # the parameters tie them all together
     fitter.data = data
     misfit = _train(fitter, state, progress)
-    layers = state.network.layers
-    values = coordinates.named(fitter.place)
-    return Trained(values, DEPTH, width_of(layers), flat(layers).size, state.steps, misfit**2)
+    layers = [network.layers for network in state.window.networks]
+    width, weights = max(map(width_of, layers)), sum(flat(own).size for own in layers)
+    return Trained(coordinates.named(fitter.place), DEPTH, width, weights, state.steps, misfit**2)
 
 
-def _train(fitter: JointFitter, state: State, progress: Progress) -> float:
+def _train(fitter: JointFitter, state: WindowState, progress: Progress) -> float:
     """Until the parameters settle and the equations are met, or time is up. It returns the misfit."""
-    allowance, misfit, places = fitter.budget.allowance(0.0, 1), np.inf, []
+    allowance, misfit, places, (block,) = fitter.budget.planned, np.inf, [], state.blocks
     while True:
         survey = fitter.survey(state)
         state.sizes.follow(fitter.problem, fitter.frame, survey, misfit)
@@ -147,13 +153,13 @@ def _train(fitter: JointFitter, state: State, progress: Progress) -> float:
         misfit, left = survey.misfit, allowance - fitter.budget.spent
         places.append(fitter.place)
         state.history.append(misfit)
+        state.anchors = survey.anchors(fitter.problem.columns)
         fitter.held = len(places) <= HELD_ROUNDS
         settled = len(places) > HELD_ROUNDS + PATIENCE and np.ptp(places[-PATIENCE:], axis=0).max() < SETTLED
-        if left < 0 or (settled and misfit < GOAL) or state.stalled(LAST_PATIENCE, LAST_WORTHWHILE):
+        if left < 0 or (settled and misfit < GOAL) or stalled(state.history, LAST_PATIENCE, LAST_WORTHWHILE):
             return misfit
         progress("Inverse PINN: training", 1 - left / allowance)
-        if misfit > GOAL and state.stalled(PATIENCE, WORTHWHILE) and (width := affordable_width(state, left)):
-            fitter.renew(state, width)
-            state.history = []
-        else:
-            fitter.descend(state, survey)
+        if misfit > GOAL and stalled(state.history, PATIENCE, WORTHWHILE):
+            widen(fitter, state, survey, block, left)
+            state.history = state.history if block.history else []
+        fitter.descend(state, survey, block)

@@ -1,21 +1,27 @@
 """One window's loss: a weighted sum of squared residuals, scaled so that it reads as a relative error."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from itertools import accumulate, pairwise
+from math import prod
+from operator import or_
 
 import numpy as np
 
 from pinn.deep import sampling
-from pinn.deep.network import Compiled, compiled, widths_of
+from pinn.deep.network import Compiled, compiled, flat, layers_of, single, weight_count, widths_of
 from pinn.deep.sampling import Points
-from pinn.deep.terms import GIVEN, Term, channel, channels_of
+from pinn.deep.terms import GIVEN, Term, channels_of, keys, letters
 from tumor_model.equations.arithmetic import Value
 from tumor_model.equations.problem import Problem
-from tumor_model.runs.representations.deep import Frame, WindowNetwork
+from tumor_model.runs.representations.deep import DeepWindow, Frame, features
+from tumor_model.runs.representations.jets import Layers
 
 # The share of the rows that each kind of term gets, if all are fitted equally well.
 ROWS = {"equation": 0.7, "condition": 0.12, "start": 0.18, "event": 0.05, "gauge": 0.005}
 
+type Group = tuple[int, ...]  # the networks, one an unknown, that take their steps together
 type Given = Callable[[Term, np.ndarray], np.ndarray]  # what a start or an event asks for, at these positions
 
 
@@ -32,71 +38,121 @@ class Rows:
         return Rows(self.term, self.points[some], self.weights[some], self.given[some])
 
 
-class Evaluator:
-    """Residuals of some rows, as functions of the weights of a network like `network`."""
+class Outputs:
+    """Each network's w at some points, with the derivatives that these terms hold."""
 
-    def __init__(self, problem: Problem, frame: Frame, network: WindowNetwork, terms: Sequence[Term]) -> None:
-        self.problem, self.frame, self.network = problem, frame, network
-        self.channels, self.columns = channels_of(terms), frame.columns.tolist()
-        self.compiled: Compiled = compiled(widths_of(network.layers), "".join(frame.inputs), self.channels)
+    def __init__(
+        self,
+        problem: Problem,
+        frame: Frame,
+        window: DeepWindow,
+        terms: Sequence[Term],
+        points: Points,
+        also: Sequence[str] = (),
+    ) -> None:
+        self.t = window.span.time(points.clocks) * (not problem.steady)
+        self.columns = [unknown.columns for unknown in problem.unknowns]
+        self.channels = [channels_of(terms, columns, also) for columns in self.columns]
+        names = {name for channels in self.channels for name in channels}
+        seen = features(
+            window.inputs(frame, points.positions, self.t), frame.letters, list(names - {"value"})
+        )
+        rates, self._networks = window.rates(frame, self.t), window.networks
+        self._seen = {own: single([seen[name] for name in own]) for own in set(self.channels) if own}
+        # What turns a derivative by the network's inputs into one by the coordinates.
+        ones = np.ones((len(points), 1))
+        self._rates = {name: prod((rates[a] for a in letters(name)), start=ones) for name in names}
 
-    def placed(self, points: Points) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The times, the network's inputs, and the factors that make its jets those of w."""
-        t = self.network.span.time(points.clocks) * (not self.problem.steady)
-        rates = {name: np.ravel(rate) for name, rate in self.network.rates(self.frame, t).items()}
-        factors = np.ones((len(self.channels), 1, len(points)))
-        for factor, name in zip(factors[1:], self.channels[1:], strict=True):
-            for letter in name:
-                factor *= rates[letter]
-        return (
-            t,
-            self.network.inputs(self.frame, points.positions, t).T,
-            factors * self.network.gains[:, None],
+    def _compiled(self, index: int) -> Compiled:
+        return compiled(
+            self.channels[index], len(self.columns[index]), self._networks[index].layers[-1][1].size
         )
 
-    def jets(self, weights: np.ndarray, inputs: np.ndarray, factors: np.ndarray) -> np.ndarray:
-        jets = self.compiled.jets(weights, inputs) * factors
-        jets[0] += self.network.offsets[:, None]
-        return jets
+    def fields(self, index: int, layers: Layers | None = None) -> dict[str, np.ndarray]:
+        """Those of one network, by their leaves' keys. It may be given other `layers`."""
+        network, channels, found = self._networks[index], self.channels[index], {}
+        if channels:
+            outputs = self._compiled(index).outputs(layers or network.layers, self._seen[channels])
+            for name, output in zip(channels, outputs, strict=True):
+                w = (output * self._rates[name] * network.gains + network.offsets * (name == "value")).T
+                found |= dict(zip(keys(self.columns[index], name), w.copy(), strict=True))
+        return found
 
-    def slots(self, term: Term) -> list[tuple[int, int]]:
-        return [(self.channels.index(channel(leaf)), self.columns.index(leaf.label)) for leaf in term.leaves]
-
-    def fields(self, term: Term, jets: np.ndarray) -> dict[str, np.ndarray]:
-        return {leaf.key: jets[slot] for leaf, slot in zip(term.leaves, self.slots(term), strict=True)}
+    def jacobian(self, index: int, layers: Layers, slopes: Mapping[str, np.ndarray], out: np.ndarray) -> None:
+        """For residuals, one a point, with these derivatives by the `fields`."""
+        channels, gains = self.channels[index], self._networks[index].gains
+        seeds = [
+            np.column_stack([slopes[key] for key in keys(self.columns[index], name)])
+            * self._rates[name]
+            * gains
+            for name in channels
+        ]
+        self._compiled(index).jacobian(
+            layers, self._seen[channels], np.nan_to_num(seeds, posinf=0, neginf=0), out
+        )
 
 
 class Batch:
-    """The rows that some steps of training fit."""
+    """Some rows' residuals, as functions of the weights of the networks in `group`. The others stand still."""
 
-    def __init__(self, evaluator: Evaluator, groups: list[Rows]) -> None:
-        self._evaluator, self._groups = evaluator, groups
-        t, self._inputs, self._factors = evaluator.placed(sampling.joined([rows.points for rows in groups]))
-        ends = np.cumsum([len(rows.points) for rows in groups])
-        self._slices = [slice(end - len(rows.points), end) for rows, end in zip(groups, ends, strict=True)]
+    def __init__(
+        self, problem: Problem, frame: Frame, window: DeepWindow, group: Group, rows: list[Rows]
+    ) -> None:
+        points, self._rows = sampling.joined([some.points for some in rows]), rows
+        self._outputs = Outputs(problem, frame, window, [some.term for some in rows], points)
+        self._widths = {index: widths_of(window.networks[index].layers) for index in group}
+        self._columns = dict(zip(group, slices(map(weight_count, self._widths.values())), strict=True))
+        self._slices = slices(len(some.points) for some in rows)
+        self.weights = np.concatenate([flat(window.networks[index].layers) for index in group])
+        self._jacobian = np.empty((len(points), self.weights.size))
+        others = (index for index in range(len(window.networks)) if index not in group)
+        held = {key: values for index in others for key, values in self._outputs.fields(index).items()}
         self._known = [
-            evaluator.problem.inputs(rows.points.positions, t[some], rows.points.normals)
-            | {GIVEN.key: rows.given}
-            for rows, some in zip(groups, self._slices, strict=True)
+            problem.inputs(some.points.positions, self._outputs.t[here], some.points.normals)
+            | {GIVEN.key: some.given}
+            | {key: values[here] for key, values in held.items()}
+            for some, here in zip(rows, self._slices, strict=True)
         ]
-
-    def _each(self, weights: np.ndarray) -> Iterator[tuple[Rows, slice, dict[str, Value]]]:
-        jets = self._evaluator.jets(weights, self._inputs, self._factors)
-        for rows, some, known in zip(self._groups, self._slices, self._known, strict=True):
-            yield rows, some, known | self._evaluator.fields(rows.term, jets[..., some])
-
-    def residuals(self, weights: np.ndarray) -> np.ndarray:
-        return np.concatenate(
-            [rows.weights * rows.term.value(values) for rows, _, values in self._each(weights)]
+        # What a pass through the networks costs.
+        self.passes = len(points) * sum(
+            weight_count(widths) * len(self._outputs.channels[index])
+            for index, widths in self._widths.items()
         )
 
+    def layers(self, weights: np.ndarray) -> dict[int, Layers]:
+        return {index: layers_of(weights[own], self._widths[index]) for index, own in self._columns.items()}
+
+    def units(self) -> list[np.ndarray]:
+        """For each layer, a row a unit: the places of its weights among all."""
+        numbered = self.layers(np.arange(self.weights.size)).values()
+        return [np.vstack(layer).T for layers in numbered for layer in layers]
+
+    def _each(self, fields: dict[str, np.ndarray]) -> Iterator[tuple[Rows, slice, dict[str, Value]]]:
+        for rows, here, known in zip(self._rows, self._slices, self._known, strict=True):
+            yield rows, here, known | {key: values[here] for key, values in fields.items()}
+
+    def _fields(self, weights: np.ndarray) -> dict[str, np.ndarray]:
+        return reduce(or_, (self._outputs.fields(*network) for network in self.layers(weights).items()))
+
+    def residuals(self, weights: np.ndarray) -> np.ndarray:
+        each = self._each(self._fields(weights))
+        return np.concatenate([rows.weights * rows.term.value(values) for rows, _, values in each])
+
     def linearised(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The residuals, and their Jacobian with a row for each weight."""
-        residuals, seeds = np.empty(self._inputs.shape[1]), np.zeros(self._factors.shape)
-        for rows, some, values in self._each(weights):
-            value, *slopes = rows.term.with_slopes(values)
-            residuals[some] = rows.weights * value
-            for slot, slope in zip(self._evaluator.slots(rows.term), slopes, strict=False):
-                seeds[*slot, some] = rows.weights * slope
-        seeds = np.nan_to_num(seeds * self._factors, posinf=0, neginf=0)
-        return residuals, self._evaluator.compiled.jacobian(weights, self._inputs, seeds)
+        """The residuals, and their Jacobian, which the next call overwrites."""
+        fields, residuals = self._fields(weights), np.empty(len(self._jacobian))
+        slopes = {key: np.zeros(residuals.size) for key in fields}
+        for rows, here, values in self._each(fields):
+            value, *own = rows.term.with_slopes(values)
+            residuals[here] = rows.weights * value
+            for leaf, slope in zip(rows.term.leaves, own, strict=True):
+                if leaf.key in slopes:
+                    slopes[leaf.key][here] = rows.weights * slope
+        for index, layers in self.layers(weights).items():
+            self._outputs.jacobian(index, layers, slopes, self._jacobian[:, self._columns[index]])
+        return residuals, self._jacobian
+
+
+def slices(counts: Iterable[int]) -> list[slice]:
+    """One after another."""
+    return [slice(*ends) for ends in pairwise(accumulate(counts, initial=0))]

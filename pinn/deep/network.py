@@ -1,19 +1,22 @@
 """The network in TensorFlow: its outputs' derivatives by the inputs, and each residual's by the weights."""
 
-import os
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache, cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pinn.framework import tf
 from tumor_model.equations.arithmetic import Value
-from tumor_model.runs.representations.jets import Channels, Layers, chain_rule
+from tumor_model.runs.representations.deep import combined, through
+from tumor_model.runs.representations.jets import Channels, Layers
 
-type Widths = tuple[int, ...]  # of the inputs, each hidden layer and the outputs
+type Widths = tuple[int, ...]  # of the features, each hidden layer and the outputs
 
 DEPTH = 3
-WIDTHS = (12, 16, 20, 24, 29, 35, 42)  # a step at each costs two or three times one at the last
+# Most new units are scaled to the spots that need them: a small tumour in a large domain is then found at once.
+SHARP_SHARE, SHARP_SPREAD, MOST_SHARPER = 0.7, 0.6, 30.0
+WIDTHS = (8, 11, 14, 17, 20, 24, 28, 33, 39)  # a step at each costs about twice one at the last
 
 
 def widths_of(layers: Layers) -> Widths:
@@ -32,19 +35,22 @@ def flat(layers: Layers) -> np.ndarray:
     return np.concatenate([np.vstack(layer).ravel() for layer in layers])
 
 
-def layers_of(weights: Value, widths: Widths, reshape: Callable[..., Value] = np.reshape) -> Layers:
+def layers_of(weights: np.ndarray, widths: Widths) -> Layers:
     layers, start = [], 0
     for a, b in zip(widths, widths[1:], strict=False):
-        block = reshape(weights[start : start + (a + 1) * b], (a + 1, b))
+        block = weights[start : start + (a + 1) * b].reshape(a + 1, b)
         layers.append((block[:-1], block[-1]))
         start += (a + 1) * b
     return layers
 
 
 def renewed(
-    layers: Layers, width: int, inputs: np.ndarray, random: np.random.Generator, saturated: float
+    layers: Layers, width: int, inputs: np.ndarray, spots: int, random: np.random.Generator, saturated: float
 ) -> Layers:
-    """The same function at these `inputs`, with new units up to `width`, and in place of saturated ones."""
+    """The same function at these `inputs`, with new units up to `width`, and in place of saturated ones.
+
+    The first `spots` of the inputs lie where the units are needed most.
+    """
     fresh, (matrix, biases) = [], layers[0]
     for onward, onward_biases in layers[1:]:
         activations = np.tanh(inputs @ matrix + biases)
@@ -52,8 +58,10 @@ def renewed(
         added = width - alive.sum()
         # Each new unit turns at one of the points, so that it is of use there.
         directions = random.normal(size=(inputs.shape[1], added))
-        directions /= (inputs @ directions).std(axis=0) + 1e-9
-        turns = -np.sum(inputs[random.integers(len(inputs), size=added)].T * directions, axis=0)
+        sharp = random.random(added) < SHARP_SHARE
+        near, overall = ((some @ directions).std(axis=0) for some in (inputs[:spots], inputs))
+        directions /= np.where(sharp, np.maximum(near / SHARP_SPREAD, overall / MOST_SHARPER), overall) + 1e-9
+        turns = -np.sum(inputs[random.integers(np.where(sharp, spots, len(inputs)))].T * directions, axis=0)
         fresh.append((np.c_[matrix[:, alive], directions], np.r_[biases[alive], turns]))
         inputs = np.tanh(inputs @ fresh[-1][0] + fresh[-1][1])
         matrix = np.r_[onward[alive], np.zeros((added, onward.shape[1]))]
@@ -70,54 +78,54 @@ def empty_layers(inputs: int, outputs: int) -> Layers:
 class Compiled:
     """`channels` names the derivatives that are carried: "value", then first ones, then second ones.
 
-    Points run along the last axis, which vectorises best. Single precision is three times faster, and its
-    rounding lies far below any loss that training reaches.
+    One graph serves every width. Single precision is three times faster, and its rounding lies far below any
+    loss that training reaches.
     """
 
-    def __init__(self, widths: Widths, inputs: str, channels: tuple[str, ...]) -> None:
-        self._widths, self._inputs, self._channels = widths, inputs, channels
-        any_count = tf.TensorSpec([weight_count(widths)]), tf.TensorSpec([len(inputs), None])
-        self._jets = tf.function(self._outputs, autograph=False).get_concrete_function(*any_count)
-        self._jacobian = tf.function(self._by_weights, autograph=False, jit_compile=True)
+    def __init__(self, channels: tuple[str, ...], columns: int, outputs: int) -> None:
+        self._channels, self._columns = channels, columns
+        matrix, stack = tf.TensorSpec([None, None]), tf.TensorSpec([len(channels), None, None])
+        self._specs = [*[matrix] * DEPTH, tf.TensorSpec([None, outputs])], stack
 
-    def jets(self, weights: np.ndarray, inputs: np.ndarray) -> np.ndarray:
-        """Of shape (channels, outputs, points)."""
-        return self._jets(*map(_single, (weights, inputs))).numpy()
+    @cached_property
+    def _outputs(self) -> Callable[..., Value]:
+        def outputs(blocks: list[Value], seen: Value) -> Value:
+            return tf.stack(self._forward(blocks, seen)[1])
 
-    def jacobian(self, weights: np.ndarray, inputs: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-        """Of shape (weights, points), for residuals whose derivatives by the `jets` are `seeds`."""
-        jacobian = self._jacobian(*map(_single, (weights, inputs, seeds)))
-        return jacobian.numpy() if has_gpu() else np.asarray(memoryview(jacobian))  # which saves a copy
+        return tf.function(outputs, autograph=False).get_concrete_function(*self._specs)
 
-    def _forward(self, weights: Value, inputs: Value) -> tuple[list[Channels], list[Channels]]:
-        """What goes into each layer, and what comes out of it before its activation."""
-        derivatives, letters = self._channels[1:], np.array(list(self._inputs))[:, None]
-        units = {name: tf.zeros_like(inputs) + (letters == name) for name in derivatives if len(name) == 1}
-        fed: list[Channels] = [{"value": inputs} | units]
-        sums: list[Channels] = []
-        for matrix, biases in layers_of(weights, self._widths, tf.reshape):
-            if sums:
-                value = tf.tanh(sums[-1]["value"])
-                slope = 1 - value * value
-                fed.append(chain_rule(sums[-1], derivatives, value, slope, -2 * value * slope))
-            sums.append({name: tf.matmul(matrix, part, transpose_a=True) for name, part in fed[-1].items()})
-            sums[-1]["value"] += biases[:, None]
-        return fed, sums
+    @cached_property
+    def _factors(self) -> Callable[..., Value]:
+        def factors(blocks: list[Value], seen: Value, seeds: Value) -> list[tuple[Value, Value]]:
+            # Points do not interact, so one backward pass gives each its own derivatives.
+            passes, outputs = self._forward(blocks, seen)
+            sums = [part for _, layer in passes for part in layer.values()]
+            backward = iter(tf.gradients(outputs, sums, tf.unstack(seeds)))
+            stacks = ((list(fed.values()), [next(backward) for _ in fed]) for fed, _ in passes)
+            return [(tf.stack(fed), tf.stack(slopes)) for fed, slopes in stacks]
 
-    def _outputs(self, weights: Value, inputs: Value) -> Value:
-        return tf.stack(list(self._forward(weights, inputs)[1][-1].values()))
+        return tf.function(factors, autograph=False).get_concrete_function(*self._specs, self._specs[1])
 
-    def _by_weights(self, weights: Value, inputs: Value, seeds: Value) -> Value:
-        # Points do not interact, so one backward pass gives each its own derivatives.
-        fed, sums = self._forward(weights, inputs)
-        every = [part for layer in sums for part in layer.values()]
-        backward = iter(tf.gradients(list(sums[-1].values()), every, tf.unstack(seeds)))
-        blocks = []
-        for layer in fed:
-            slopes = [next(backward) for _ in layer]
-            products = [a[:, None] * b for a, b in zip(layer.values(), slopes, strict=True)]
-            blocks += [tf.reshape(tf.add_n(products), (-1, inputs.shape[1])), slopes[0]]
-        return tf.concat(blocks, 0)
+    def _forward(
+        self, blocks: list[Value], seen: Value
+    ) -> tuple[list[tuple[Channels, Channels]], list[Value]]:
+        layers = [(block[:-1], block[-1]) for block in blocks]
+        passes = list(through(layers, dict(zip(self._channels, tf.unstack(seen), strict=True))))
+        return passes, list(combined(passes[-1][1], passes[0][0]["value"], self._columns).values())
+
+    def outputs(self, layers: Layers, seen: Value) -> np.ndarray:
+        """Of shape (channels, points, outputs), from features of shape (channels, points, features)."""
+        return _array(self._outputs(_blocks(layers), seen))
+
+    def jacobian(self, layers: Layers, seen: Value, seeds: np.ndarray, out: np.ndarray) -> None:
+        """Fill `out`, a row a point, for residuals whose derivatives by the `outputs` are `seeds`."""
+        start = 0
+        for stacks in self._factors(_blocks(layers), seen, single(seeds)):
+            fed, slopes = (_array(stack).astype(np.float64) for stack in stacks)
+            count, a, b = *fed.shape[1:], slopes.shape[2]
+            block = out[:, start : (start := start + (a + 1) * b)].reshape(count, a + 1, b, copy=False)
+            np.matmul(fed.transpose(1, 2, 0), slopes.transpose(1, 0, 2), out=block[:, :-1])
+            block[:, -1] = slopes[0]
 
 
 @cache
@@ -127,26 +135,20 @@ def has_gpu() -> bool:
     return found
 
 
-def _single(values: np.ndarray) -> Value:
-    return tf.constant(values.astype(np.float32, order="C"))
+def single(values: ArrayLike) -> Value:
+    return tf.constant(np.asarray(values, dtype=np.float32, order="C"))
 
 
-@lru_cache(maxsize=16)
-def compiled(widths: Widths, inputs: str, channels: tuple[str, ...]) -> Compiled:
-    """It holds no equation, so problems can share it."""
-    has_gpu()
-    _start_compiler()
-    return Compiled(widths, inputs, channels)
+def _blocks(layers: Layers) -> list[Value]:
+    return [single(np.vstack(layer)) for layer in layers]
+
+
+def _array(tensor: Value) -> np.ndarray:
+    return tensor.numpy() if has_gpu() else np.asarray(memoryview(tensor))  # which saves a copy
 
 
 @cache
-def _start_compiler() -> None:
-    """XLA announces its first use on standard error, whatever the level of logging."""
-    kept = os.dup(2)
-    with open(os.devnull, "w") as nowhere:  # noqa: PTH123
-        os.dup2(nowhere.fileno(), 2)
-        try:
-            tf.function(tf.tanh, autograph=False, jit_compile=True)(tf.zeros(1))
-        finally:
-            os.dup2(kept, 2)
-            os.close(kept)
+def compiled(channels: tuple[str, ...], columns: int, outputs: int) -> Compiled:
+    """It holds no equation, so problems can share it."""
+    has_gpu()
+    return Compiled(channels, columns, outputs)

@@ -6,8 +6,8 @@ import numpy as np
 
 from tumor_model.domains import Domain
 
-ANCHORS = 64
-NARROWEST, WIDEST = 0.004, 0.25  # half-widths of the boxes about anchors, of a network input's range of ±1
+ANCHORS = 128
+NARROWEST, WIDEST = 0.008, 0.25  # half-widths of the boxes about anchors, of a network input's range of ±1
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def inside(
     places = np.c_[domain.samples(even, random), random.uniform(-1, 1, even)]
     density = np.full(even, float(even))
     if len(anchors):
-        anchors = anchors[random.integers(len(anchors), size=ANCHORS)]
+        anchors = np.resize(random.permutation(anchors), (ANCHORS, anchors.shape[1]))
         reach = np.r_[np.ptp(domain.bounds, axis=0) / 2, 1.0]
         halves = np.exp(random.uniform(np.log(NARROWEST), np.log(WIDEST), (ANCHORS, 1))) * reach
         halves[:, -1] = np.sqrt(halves[:, -1])  # what is thin in space usually lasts

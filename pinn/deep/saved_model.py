@@ -1,13 +1,14 @@
 """A deep PINN as a TensorFlow module, for a SavedModel."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pinn.framework import tf
 from tumor_model import Solution
 from tumor_model.domains.domain import ROUNDING
 from tumor_model.equations.arithmetic import Value
-from tumor_model.runs.representations.deep import DeepFields
-from tumor_model.runs.representations.jets import tanh_pass
+from tumor_model.runs.representations.deep import DeepFields, features
 
 
 class ExportedDeep(tf.Module):
@@ -17,7 +18,8 @@ class ExportedDeep(tf.Module):
         super().__init__()
         self._end, self._frame, self._windows = solution.time_reached, fields.frame, tuple(fields.windows)
         self._edges = fields.times[1:-1]
-        self.layers = [[[tf.Variable(part) for part in layer] for layer in w.layers] for w in fields.windows]
+        layers = [[network.layers for network in window.networks] for window in fields.windows]
+        self.layers = tf.nest.map_structure(tf.Variable, layers)
         signature = [tf.TensorSpec([None], tf.float64, name) for name in fields.frame.inputs.tolist()]
         self.__call__ = tf.function(self._fields, input_signature=signature, autograph=False)  # type: ignore[method-assign]
 
@@ -33,9 +35,8 @@ class ExportedDeep(tf.Module):
             inputs = tf.gather(centred, some)
             if timed:
                 inputs = tf.concat([inputs, window.span.clock(tf.gather(t, some))[:, None]], 1)
-            parts.append(
-                window.offsets + window.gains * tanh_pass([(a, b) for a, b in layers], inputs, [])["value"]
-            )
+            seen, pairs = features(inputs, frame.letters), zip(window.networks, layers, strict=True)
+            parts.append(tf.concat([replace(net, layers=own).w(seen)["value"] for net, own in pairs], 1))
         w = tf.dynamic_stitch(rows, parts)
         missing = tf.where((t >= 0) & (t <= self._end * (1 + ROUNDING)), tf.zeros_like(t), np.float64("nan"))
         columns = enumerate(frame.columns.tolist())

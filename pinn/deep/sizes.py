@@ -7,7 +7,7 @@ import numpy as np
 from pinn.deep.scales import drive
 from pinn.deep.survey import Survey, rms
 from tumor_model.equations.problem import Problem
-from tumor_model.runs.representations.deep import Frame, WindowNetwork
+from tumor_model.runs.representations.deep import FieldNetwork, Frame
 
 # An untrained field is small only because it has not grown yet. To follow it down would pin it at zero.
 FASTEST_FALL, TRUSTED_MISFIT = 2.0, 0.07
@@ -51,14 +51,18 @@ class Sizes:
 
 def measured(problem: Problem, survey: Survey) -> np.ndarray:
     """The root mean square of w. The components of a vector share theirs."""
-    own = dict(zip(problem.columns, (rms(w, survey.points) for w in survey.jets[0]), strict=True))
+    own = dict(zip(problem.columns, (rms(w, survey.points) for w in survey.w), strict=True))
     return np.array(
         [np.hypot.reduce([own[c] for c in u.columns]) for u in problem.unknowns for _ in u.columns]
     )
 
 
-def rescaled(network: WindowNetwork, offsets: np.ndarray, gains: np.ndarray) -> WindowNetwork:
+def rescaled(network: FieldNetwork, offsets: np.ndarray, gains: np.ndarray) -> FieldNetwork:
     """The same function, with outputs in other units."""
     *hidden, (matrix, biases) = network.layers
-    last = matrix * network.gains / gains, (biases * network.gains + network.offsets - offsets) / gains
+    factors = np.resize(network.gains / gains, biases.size)
+    last = (
+        matrix * factors,
+        biases * factors + np.pad((network.offsets - offsets) / gains, (0, biases.size - gains.size)),
+    )
     return replace(network, layers=[*hidden, last], offsets=offsets, gains=gains)

@@ -6,7 +6,7 @@ import numpy as np
 
 from tumor_model.equations.problem import Problem
 from tumor_model.equations.sharpness import sharp_inputs
-from tumor_model.runs.representations.deep import Span, WindowNetwork
+from tumor_model.runs.representations.deep import DeepWindow, Span
 
 MOST_PANELS = 14  # a window is at most so many times the shortest panel of a sharp input inside it
 AFTERMATH = 1e-4  # of the duration
@@ -47,8 +47,13 @@ class Schedule:
         )
 
 
-def moved(network: WindowNetwork, span: Span, first: float, last: float) -> WindowNetwork:
-    """Over `span`, the network runs through what it gave from its clock's `first` to its `last`."""
-    (matrix, biases), *later = network.layers
-    timed = np.r_[matrix[:-1], matrix[-1:] * (last - first) / 2], biases + matrix[-1] * (first + last) / 2
-    return replace(network, span=span, layers=[timed, *later])
+def moved(window: DeepWindow, span: Span, first: float, last: float, dimension: int) -> DeepWindow:
+    """Over `span`, the networks run through what they gave from their clock's `first` to its `last`."""
+    networks = []
+    for network in window.networks:
+        (matrix, biases), *later = network.layers
+        timed = matrix.copy()
+        timed[dimension] *= (last - first) / 2
+        layers = [(timed, biases + matrix[dimension] * (first + last) / 2), *later]
+        networks.append(replace(network, layers=layers))
+    return DeepWindow(span, networks)

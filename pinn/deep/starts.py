@@ -8,14 +8,14 @@ import numpy as np
 from pinn.deep.terms import Term
 from tumor_model.equations.expression import Expr, evaluate, field
 from tumor_model.equations.problem import Problem
-from tumor_model.runs.representations.deep import Frame, WindowNetwork
+from tumor_model.runs.representations.deep import DeepWindow, Frame
 
 
 @dataclass(frozen=True)
 class Start:
     problem: Problem
     frame: Frame
-    previous: WindowNetwork | None
+    previous: DeepWindow | None
 
     @property
     def _jumps(self) -> Mapping[str, Expr]:

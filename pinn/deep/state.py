@@ -1,68 +1,89 @@
 """All that training needs to go on, and its form in a run file."""
 
-from dataclasses import dataclass, field
+import json
+from dataclasses import asdict, dataclass, field
 from typing import Self
 
 import numpy as np
 
+from pinn.deep.loss import Group
 from pinn.deep.optimiser import FIRST_DAMPING
 from pinn.deep.sizes import Sizes
 from tumor_model import Solution
 from tumor_model.runs.representations import Arrays
-from tumor_model.runs.representations.deep import DeepFields, WindowNetwork
-
-PLAIN = (
-    "misfits",
-    "history",
-    "least",
-    "cuts",
-    "refining",
-    "began",
-    "pace",
-    "damping",
-    "rounds",
-    "steps",
-    "spent",
-)
+from tumor_model.runs.representations.deep import DeepFields, DeepWindow, FieldNetwork
 
 
 @dataclass
-class State:
-    network: WindowNetwork  # of the window under way
-    best: WindowNetwork  # its best so far, which had the misfit `least`
-    sizes: Sizes
-    anchors: np.ndarray  # positions and clocks at which the residuals were large
-    windows: list[WindowNetwork] = field(default_factory=list)  # those that are finished
-    misfits: list[float] = field(default_factory=list)  # theirs
-    history: list[float] = field(default_factory=list)  # the misfit in each round at this span and width
-    least: float = np.inf
-    cuts: int = 0  # how often this window was shortened
-    refining: bool = False  # whether it has been roughly fitted
-    began: float = 0.0  # what had been spent when it began
-    pace: float = 0.0  # what the last round cost
+class Block:
+    """A group of networks, and how their training is going."""
+
+    group: Group
     damping: float = FIRST_DAMPING
-    rounds: int = 0
-    steps: int = 0
+    history: list[float] = field(default_factory=list)  # its rows' misfit after each round at these widths
+    pace: float = 0.0  # what its last round cost
     spent: float = 0.0
 
-    def stalled(self, rounds: int, share: float) -> bool:
-        """Whether so many rounds have failed to bring the misfit down to this share."""
-        history = self.history
-        return len(history) > rounds and min(history[-rounds:]) > share * min(history[:-rounds])
+
+@dataclass
+class WindowState:
+    window: DeepWindow
+    previous: DeepWindow | None  # from which it starts
+    sizes: Sizes
+    anchors: np.ndarray  # positions and clocks at which the residuals were large
+    blocks: list[Block]
+    history: list[float] = field(default_factory=list)  # the misfit in each round under this loss
+    misfit: float = np.inf  # when it was last measured
+    closed: float = np.inf  # the misfit at the end of its last pass
+    paid: float = 0.0  # for it, up to then
+    cuts: int = 0  # how often it was shortened
+    refining: bool = False  # whether it has been roughly fitted
+    steps: int = 0
+
+    @property
+    def spent(self) -> float:
+        return sum(block.spent for block in self.blocks)
+
+    def put(self, index: int, network: FieldNetwork) -> None:
+        networks = [network if k == index else other for k, other in enumerate(self.window.networks)]
+        self.window = DeepWindow(self.window.span, networks)
+
+    def forget(self) -> None:
+        """The loss has changed, so its earlier values say nothing."""
+        self.history = []
+        for block in self.blocks:
+            block.history = []
+
+
+@dataclass
+class TrainingState:
+    windows: list[WindowState]
+    current: int = 0
+    passes: int = 0  # over the whole span, that are finished
+    began: float = 0.0  # what had been spent when the current window was taken up
+    rounds: int = 0
+    spent: float = 0.0
 
     def to_arrays(self) -> Arrays:
-        """The windows and `network` are the run's own representation."""
-        arrays = {name: np.array(getattr(self, name)) for name in (*PLAIN, "anchors")}
-        arrays |= {f"sizes/{name}": values for name, values in vars(self.sizes).items()}
-        return arrays | {f"best/{name}": values for name, values in self.best.to_arrays().items()}
+        """The networks are the run's own representation."""
+        plain = vars(self) | {"windows": [vars(w) | {"window": None, "previous": None} for w in self.windows]}
+        text = json.dumps(
+            plain, default=lambda part: part.tolist() if hasattr(part, "dtype") else asdict(part)
+        )
+        return {"state": np.array(text)}
 
     @classmethod
     def from_run(cls, run: Solution) -> Self:
         assert isinstance(run.representation, DeepFields)
-        arrays, (*windows, network) = run.checkpoint, run.representation.windows
-        sizes = Sizes(*(arrays[f"sizes/{name}"] for name in ("now", "largest", "squares")))
-        best, plain = (
-            WindowNetwork.from_arrays(arrays, "best/"),
-            {name: arrays[name].tolist() for name in PLAIN},
-        )
-        return cls(network, best, sizes, arrays["anchors"], windows, **plain)
+        plain, networks = json.loads(str(run.checkpoint["state"])), run.representation.windows
+        for window, previous, own in zip(networks, [None, *networks], plain["windows"], strict=False):
+            own["sizes"] = Sizes(**{name: np.array(values) for name, values in own["sizes"].items()})
+            own["anchors"] = np.reshape(own["anchors"], (-1, run.case.domain.dimension + 1))
+            own["blocks"] = [Block(**block | {"group": tuple(block["group"])}) for block in own["blocks"]]
+            own |= {"window": window, "previous": previous}
+        return cls(**plain | {"windows": [WindowState(**own) for own in plain["windows"]]})
+
+
+def stalled(history: list[float], rounds: int, share: float) -> bool:
+    """Whether so many rounds have failed to bring the misfit down to this share."""
+    return len(history) > rounds and min(history[-rounds:]) > share * min(history[:-rounds])

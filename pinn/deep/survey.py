@@ -1,22 +1,25 @@
 """A network's residuals at fresh points: its true loss, its scales, and the rows to fit next."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pinn.deep import sampling
-from pinn.deep.loss import ROWS, Evaluator, Given, Rows
-from pinn.deep.network import flat
+from pinn.deep.loss import ROWS, Given, Outputs, Rows, slices
 from pinn.deep.sampling import Points
 from pinn.deep.scales import Response, drive, wave_number
 from pinn.deep.terms import GIVEN, Term
 from tumor_model.equations.arithmetic import Value
-from tumor_model.equations.expression import TIME
+from tumor_model.equations.expression import TIME, field
+from tumor_model.equations.problem import Problem
+from tumor_model.runs.representations.deep import DeepWindow, Frame
 
 # An error in a logarithm counts as this power of the field. With 1 the tail, from which a front grows, is
 # lost; with 0 the network is spent on levels that the front overruns.
 TAIL_POWER = 0.35
+EDGE = 0.02  # rows crowd towards both ends of a window, as Chebyshev points do, until this near
+ROUGHNESS = 3.0  # the wave number of a trained network's residual, over that of the smoothest error
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Measured:
     residuals: np.ndarray
     slopes: list[Value]
     bending: np.ndarray  # the size of its parts in derivatives, which shows where the solution is sharp
+    steepness: np.ndarray  # of its own w in space
     rate: Value  # one over the time for which an error would last
     relevance: Value  # how much an error in w matters at each point
 
@@ -37,10 +41,28 @@ def rms(values: Value, points: Points) -> float:
     return float(np.sqrt(np.average(np.nan_to_num(values + 0 * points.clocks) ** 2, weights=points.shares)))
 
 
+def _region(term: Term) -> str:
+    """The terms of one region share their points."""
+    return {"event": "start", "condition": f"part {term.part}"}.get(term.kind, term.kind)
+
+
+def _cues(measured: Measured, errors: np.ndarray, scale: np.ndarray) -> list[np.ndarray]:
+    """Where rows are needed. By errors alone, each round would mend one spot and neglect the last."""
+    return [errors, measured.bending * scale, measured.steepness * measured.relevance]
+
+
+def _mixed(shares: np.ndarray, cues: list[np.ndarray]) -> np.ndarray:
+    """Chances that sum to 1, and follow each cue equally."""
+    parts = [shares * np.nan_to_num(cue, posinf=0) + 1e-300 * shares for cue in cues]
+    return np.mean([part / part.sum() for part in parts], axis=0)
+
+
 class Survey:
     def __init__(
         self,
-        evaluator: Evaluator,
+        problem: Problem,
+        frame: Frame,
+        window: DeepWindow,
         terms: Sequence[Term],
         given: Given,
         count: int,
@@ -49,14 +71,13 @@ class Survey:
         start_at: float | None = -1.0,
     ) -> None:
         """Start terms hold at the clock `start_at`, or with None throughout the window."""
-        self._problem, self._random = evaluator.problem, random
-        domain, weights = self._problem.domain, flat(evaluator.network.layers)
+        self._problem, self._random = problem, random
+        domain = problem.domain
         self.wave, self.measured = wave_number(domain), []
-        regions: dict[str, tuple[Points, np.ndarray, dict[str, Value]]] = {}
+        regions: dict[str, tuple[Points, dict[str, Value]]] = {}
         typical: dict[str, float] = {}
         for term in terms:
-            region = {"event": "start", "condition": f"part {term.part}"}.get(term.kind, term.kind)
-            if region not in regions:
+            if (region := _region(term)) not in regions:
                 if term.kind == "condition":
                     points = sampling.on_part(domain, term.part, count // (3 * len(domain.parts)) + 8, random)
                 elif term.kind == "gauge":
@@ -65,42 +86,48 @@ class Survey:
                     points = sampling.inside(domain, count, anchors, random)
                 else:
                     points = sampling.inside(domain, count // 2, anchors, random, start_at)
-                t, inputs, factors = evaluator.placed(points)
-                known = self._problem.inputs(points.positions, t, points.normals)
-                regions[region] = points, evaluator.jets(weights, inputs, factors), known
-            points, jets, known = regions[region]
+                outputs = Outputs(
+                    problem, frame, window, [t for t in terms if _region(t) == region], points, domain.axes
+                )
+                fields = problem.inputs(points.positions, outputs.t, points.normals)
+                for index in range(len(window.networks)):
+                    fields |= outputs.fields(index)
+                regions[region] = points, fields
+            points, fields = regions[region]
             asked = given(term, points.positions) if region == "start" else np.zeros(len(points))
-            fields = evaluator.fields(term, jets)
-            value, *slopes = term.with_slopes(known | fields | {GIVEN.key: asked})
+            value, *slopes = term.with_slopes(fields | {GIVEN.key: asked})
             parts = (
                 np.abs(s * fields[leaf.key]) for leaf, s in zip(term.leaves, slopes, strict=False) if leaf.by
             )
-            rate = 0.0 if self._problem.steady else evaluator.network.span.rate(known[TIME]) / 2
+            rate = 0.0 if self._problem.steady else window.span.rate(fields[TIME]) / 2
             bending = sum(parts, np.zeros(len(points)))
+            steepness = np.sqrt(sum(fields[field(term.column, axis).key] ** 2 for axis in domain.axes))
             relevance: Value = 1.0
-            if evaluator.frame.floors[index := evaluator.columns.index(term.column)]:
-                w = np.maximum(np.abs(jets[0, index]), np.abs(asked) * (term.kind == "start"))
+            if frame.floors[problem.columns.index(term.column)]:
+                w = np.maximum(np.abs(fields[term.column]), np.abs(asked) * (term.kind == "start"))
                 relevance = np.cosh(np.minimum(w, 100)) ** TAIL_POWER
                 relevance /= typical.setdefault(term.column, rms(relevance, points))
                 if term.kind == "condition":  # a tail meets it in a thin layer, which the front overruns too
                     relevance *= np.minimum(relevance, 1) ** 0.7
             self.measured.append(
-                Measured(term, points, asked, value + 0 * asked, slopes, bending, rate, relevance)
+                Measured(term, points, asked, value + 0 * asked, slopes, bending, steepness, rate, relevance)
             )
-        self.points, self.jets, _ = next(iter(regions.values()))
+        self.points, self.fields = next(iter(regions.values()))
+        self.w = np.array([self.fields[column] for column in problem.columns])
         self.equations = {m.term.column: m for m in self.measured if m.term.kind == "equation"}
         self._anchored = {c.column for c in self._problem.conditions if c.kind == "value"}
 
     def response(self, measured: Measured) -> Response:
         return Response(measured.term, measured.slopes, self._problem.domain.dimension)
 
-    def gain(self, measured: Measured, sizes: Mapping[str, float]) -> np.ndarray:
+    def gain(self, measured: Measured, sizes: Mapping[str, float], roughness: float = 1.0) -> np.ndarray:
         """The residual left by the smoothest error of 1 in the term's own w."""
         term, response, domain = measured.term, self.response(measured), self._problem.domain
         gain: Value = 1.0
         if term.kind == "equation":
             free_mean = self._problem.balances[term.column].evolves and term.column not in self._anchored
-            gain = response.of_equation(measured.rate, 0.0 if free_mean else self.wave)
+            wave = self.wave * (roughness if term.column in self._anchored else 1.0)
+            gain = response.of_equation(measured.rate, 0.0 if free_mean else wave)
         elif term.kind == "condition":
             depth = self._depth(term.column, sizes)
             layer = min(1.0, depth * domain.boundary_measure(term.part) / domain.measure)
@@ -124,8 +151,11 @@ class Survey:
         At first every term counts as the smoothest error that it could leave. The weights for `refining` end
         more accurately, but under them a field that others drive never gets started.
         """
+        self._sizes = sizes
         self._scales = [
-            m.term.emphasis**refining * m.relevance / (self.gain(m, sizes) * sizes[m.term.column])
+            m.term.emphasis**refining
+            * m.relevance
+            / (self.gain(m, sizes, ROUGHNESS**refining) * sizes[m.term.column])
             for m in self.measured
         ]
         self.errors = [
@@ -134,41 +164,52 @@ class Survey:
         ]
         self.misfits = {m.term: rms(e, m.points) for m, e in zip(self.measured, self.errors, strict=True)}
 
-    @property
-    def misfit(self) -> float:
-        """That of the worst column."""
+    def misfit_of(self, columns: Collection[str], sizes: Mapping[str, float] | None = None) -> float:
+        """That of the worst of them, against other `sizes` if any are given."""
         squares = dict.fromkeys(self._problem.columns, 0.0)
         for term, misfit in self.misfits.items():
-            squares[term.column] += misfit**2
-        return float(np.sqrt(max(squares.values())))
+            squares[term.column] += (
+                misfit * self._sizes[term.column] / (sizes or self._sizes)[term.column]
+            ) ** 2
+        return float(np.sqrt(max(squares[column] for column in columns)))
 
-    def rows(self, count: int) -> tuple[list[Rows], np.ndarray]:
-        """Rows whose weighted loss is an unbiased estimate of the whole, and anchors for the next survey."""
-        kinds = [m.term.kind for m in self.measured]
-        whole = sum(self.misfits.values()) or 1.0
+    @property
+    def misfit(self) -> float:
+        return self.misfit_of(self._problem.columns)
+
+    def rows(self, count: int, columns: Collection[str]) -> list[Rows]:
+        """Rows of these columns' terms, whose weighted loss is an unbiased estimate of the whole."""
+        every = zip(self.measured, self.errors, self._scales, strict=True)
+        own = [entry for entry in every if entry[0].term.column in columns]
+        kinds = [measured.term.kind for measured, *_ in own]
+        whole = sum(self.misfits[measured.term] for measured, *_ in own) or 1.0
         importance = []
-        for measured, errors, scale in zip(self.measured, self.errors, self._scales, strict=True):
+        for measured, errors, scale in own:
             shares, kind = measured.points.shares, measured.term.kind
-            cues = [1.0, errors, np.nan_to_num(measured.bending * scale, posinf=0)]
-            density = sum(cue / (np.sum(shares * cue) or 1.0) for cue in cues)
+            ends = (1.0 + EDGE - measured.points.clocks**2) ** -0.5
+            density = _mixed(shares, [ends, *_cues(measured, errors, scale)])
             portion = ROWS[kind] / kinds.count(kind) + 0.5 * self.misfits[measured.term] / whole
             usable = np.isfinite(measured.residuals) + 1e-30
-            importance.append(portion * usable * shares * density / np.sum(shares * density))
+            importance.append(portion * usable * density)
         picked, chances = sampling.chosen(np.concatenate(importance), count, self._random)
-        groups, anchors, start = [], [], 0
-        for measured, scale in zip(self.measured, self._scales, strict=True):
-            points, here = measured.points, (picked >= start) & (picked < start + len(measured.points))
-            rows = Rows(measured.term, points, scale * np.sqrt(points.shares), measured.given)[
-                picked[here] - start
-            ]
-            groups.append(replace(rows, weights=rows.weights / np.sqrt(chances[here])))
-            start += len(points)
-        for measured, errors in zip(self.measured, self.errors, strict=True):
-            anchors.append(
-                np.c_[measured.points.positions, measured.points.clocks, measured.points.shares * errors**2]
-            )
-        table = np.concatenate(anchors)
-        drawn = self._random.choice(
-            len(table), sampling.ANCHORS, p=(table[:, -1] + 1e-300) / (table[:, -1] + 1e-300).sum()
+        found = []
+        for (measured, _, scale), among in zip(own, slices(map(len, importance)), strict=True):
+            points, here = measured.points, (picked >= among.start) & (picked < among.stop)
+            rows = Rows(measured.term, points, scale * np.sqrt(points.shares), measured.given)
+            rows = rows[picked[here] - among.start]
+            found.append(replace(rows, weights=rows.weights / np.sqrt(chances[here])))
+        return [rows for rows in found if len(rows.points)]
+
+    def anchors(self, columns: Collection[str]) -> np.ndarray:
+        """Positions and clocks at which these columns' residuals are large, or their fields sharp."""
+        own = [
+            entry
+            for entry in zip(self.measured, self.errors, self._scales, strict=True)
+            if entry[0].term.column in columns
+        ]
+        points = sampling.joined([measured.points for measured, *_ in own])
+        chances = np.concatenate(
+            [(self.misfits[e[0].term] + 1e-30) * _mixed(e[0].points.shares, _cues(*e)) for e in own]
         )
-        return [rows for rows in groups if len(rows.points)], table[drawn, :-1]
+        drawn = points[self._random.choice(len(points), sampling.ANCHORS, p=chances / chances.sum())]
+        return np.c_[drawn.positions, drawn.clocks]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 
 import numpy as np
@@ -16,8 +16,7 @@ from tumor_model.runs.representations.deep import Frame
 GIVEN = node("map", label="given value")  # no problem's own name has a space
 
 # A misfit in a start or a boundary value is an error outright, while one in an equation mostly averages out.
-# It does so best where boundary values hold a field that does not evolve.
-OUTRIGHT, HELD = 2.0, 0.07
+OUTRIGHT = 2.0
 
 type Kind = Literal["equation", "condition", "start", "event", "gauge", "data"]
 
@@ -57,7 +56,6 @@ def terms_of(case: Case, frame: Frame) -> list[Term]:
     """A logarithmic column's residuals are those of its w, so losing the field earns nothing."""
     problem, axes = case.problem, case.domain.axes
     formulas = {column: frame.physical(column, field(column), coordinate(TIME)) for column in case.fields}
-    anchored = {condition.column for condition in problem.conditions if condition.kind == "value"}
 
     def term(kind: Kind, column: str, residual: Expr, emphasis: float = 1.0, part: str = "") -> Term:
         slope = partial(formulas[column], field(column))
@@ -65,8 +63,7 @@ def terms_of(case: Case, frame: Frame) -> list[Term]:
 
     terms = []
     for column, balance in problem.balances.items():
-        held = column in anchored and not balance.evolves
-        terms.append(term("equation", column, balance.residual(axes), HELD if held else 1.0))
+        terms.append(term("equation", column, balance.residual(axes)))
         terms.append(Term("start", column, field(column) - GIVEN, OUTRIGHT))
         if problem.events and balance.evolves and balance.storage.leaves_of("field") != [field(column)]:
             terms.append(term("event", column, balance.storage - GIVEN, OUTRIGHT))
@@ -95,10 +92,17 @@ def check_strong_form(case: Case) -> None:
             )
 
 
-def channel(leaf: Expr) -> str:
-    return "".join(leaf.by) or "value"
+def letters(channel: str) -> str:
+    return "" if channel == "value" else channel
 
 
-def channels_of(terms: Sequence[Term]) -> tuple[str, ...]:
-    used = {channel(leaf) for term in terms for leaf in term.leaves} - {"value"}
-    return "value", *sorted(used | set("".join(used)), key=lambda name: (len(name), name))
+@cache
+def keys(columns: tuple[str, ...], channel: str) -> list[str]:
+    return [field(column, *letters(channel)).key for column in columns]
+
+
+def channels_of(terms: Sequence[Term], columns: Sequence[str], also: Sequence[str]) -> tuple[str, ...]:
+    """The derivatives of these columns that the terms need, with those that they build on."""
+    used = {"".join(leaf.by) for term in terms for leaf in term.leaves if leaf.label in columns} | set(also)
+    derivatives = sorted((used | set("".join(used))) - {""}, key=lambda name: (len(name), name))
+    return ("value", *derivatives) if used else ()

@@ -11,8 +11,8 @@ import numpy as np
 from pinn.deep.budget import Budget
 from pinn.deep.fitting import Fitter
 from pinn.deep.network import DEPTH, flat, width_of
-from pinn.deep.state import State
-from pinn.deep.windows import Windows
+from pinn.deep.passes import Passes
+from pinn.deep.state import TrainingState
 from pinn.framework import eagerly
 from tumor_model import Case, Solution, SolverError
 from tumor_model.files import check_writable
@@ -33,37 +33,34 @@ def train(case: Case, asked: dict[str, Any], progress: Progress, checkpoint: str
         check_writable(checkpoint)
     earlier = resumable(checkpoint, case, SOLVER, asked)
     stopwatch = Stopwatch(earlier.cost if earlier else None)
-    resumed = State.from_run(earlier) if earlier else None
+    resumed = TrainingState.from_run(earlier) if earlier else None
     budget = Budget(case, asked["minutes"], resumed.spent if resumed else 0.0)
     progress("Deep PINN: fitting the start", 0.0)
     fitter = Fitter(case, budget, asked["seed"])
-    windows = Windows(fitter, asked["tolerance"] or default_threshold(case), resumed)
-    windows.state.spent = budget.spent
+    passes = Passes(fitter, asked["tolerance"] or default_threshold(case), resumed)
+    passes.state.spent = budget.spent
 
-    def solution(state: State, status: Status) -> Solution:
-        networks = state.windows if status == "finished" else [*state.windows, state.network]
-        reached = min(state.windows[-1].span.end, case.duration) if state.windows else 0.0
-        fields, cost = DeepFields(fitter.frame, networks), stopwatch.read()
+    def solution(state: TrainingState, status: Status) -> Solution:
+        fields, cost = DeepFields(fitter.frame, [each.window for each in state.windows]), stopwatch.read()
+        reached = case.duration if state.passes else fields.windows[-1].span.start
         return Solution(case, SOLVER, fields, reached, asked, _details(state), cost=cost, status=status)
 
-    def save(state: State) -> None:
+    def save(state: TrainingState) -> None:
         if checkpoint is not None:
             replace(solution(state, "unfinished"), checkpoint=state.to_arrays()).save(checkpoint)
 
-    whole, saved_at = deepcopy(windows.state), time.monotonic()  # Ctrl-C may tear the state in use
+    whole, saved_at = deepcopy(passes.state), time.monotonic()  # Ctrl-C may tear the state in use
     try:
-        while not windows.finished:
-            progress(_stage(case, whole), windows.done)
+        while not passes.finished and not (budget.exhausted and whole.passes):
+            progress(_stage(case, whole), passes.done)
             late = budget.exhausted
-            windows.train_round()
-            if windows.finished:
-                break
-            whole = deepcopy(windows.state)
-            if late:
+            passes.train_round()
+            whole = deepcopy(passes.state)
+            if late and not whole.passes:
                 raise SolverError(
-                    f"the deep PINN used up its time at {case.when(whole.network.span.start)} of "
+                    f"the deep PINN used up its time at {case.when(whole.windows[-1].window.span.start)} of "
                     f"{case.duration:g}: allow it more with --minutes",
-                    solution(whole, "failed") if whole.windows else None,
+                    solution(whole, "failed") if whole.current else None,
                 )
             if time.monotonic() - saved_at > SECONDS_BETWEEN_CHECKPOINTS:
                 save(whole)
@@ -71,22 +68,24 @@ def train(case: Case, asked: dict[str, Any], progress: Progress, checkpoint: str
     except KeyboardInterrupt:
         save(whole)
         raise
-    return solution(windows.state, "finished")
+    return solution(whole, "finished")
 
 
-def _stage(case: Case, state: State) -> str:
-    reach = "" if case.steady else f" up to {case.when(state.network.span.end)}"
-    return f"Deep PINN: training{reach}"
+def _stage(case: Case, state: TrainingState) -> str:
+    reach = "" if case.steady else f" up to {case.when(state.windows[state.current].window.span.end)}"
+    return f"Deep PINN: {'refining' if state.passes else 'training'}{reach}"
 
 
-def _details(state: State) -> dict[str, Any]:
-    weights = sum(flat(window.layers).size for window in state.windows)
+def _details(state: TrainingState) -> dict[str, Any]:
+    layers = [network.layers for each in state.windows for network in each.window.networks]
+    losses = [each.closed**2 for each in state.windows if each.paid]
     return {
         "windows": len(state.windows),
+        "networks": len(layers) // len(state.windows),
         "depth": DEPTH,
-        "widths": [width_of(window.layers) for window in state.windows],
-        "weights": weights,
-        "steps": state.steps,
-        "loss": max(state.misfits, default=0.0) ** 2,
-        "window_losses": [misfit**2 for misfit in state.misfits],
+        "widths": [width_of(own) for own in layers],
+        "weights": sum(flat(own).size for own in layers),
+        "steps": sum(each.steps for each in state.windows),
+        "loss": max(losses, default=0.0),
+        "window_losses": losses,
     }

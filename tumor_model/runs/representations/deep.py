@@ -1,6 +1,6 @@
-"""Fields stored as one deep tanh network for each window of time."""
+"""Fields stored as deep tanh networks, for one window of time after another."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import ClassVar, NamedTuple, Self
 
@@ -8,10 +8,12 @@ import numpy as np
 
 from tumor_model.equations.arithmetic import Value, apply
 from tumor_model.equations.case import Case
+from tumor_model.equations.expression import AXES
 from tumor_model.runs.representations import Arrays, Derivative, groups
-from tumor_model.runs.representations.jets import Layers, tanh_pass
+from tumor_model.runs.representations.jets import SECOND, Channels, Layers, chain_rule
 
 CHUNK = 4096  # points at a time, so that a layer stays in the processor's cache
+NEXT = "next/"
 
 
 class Span(NamedTuple):
@@ -63,6 +65,10 @@ class Frame:
             np.array([case.scales[column] for column in case.fields]),
         )
 
+    @property
+    def letters(self) -> str:
+        return "".join(self.inputs)
+
     def floor(self, column: str, t: Value) -> Value | None:
         index = self.columns.tolist().index(column)
         floor, rise = float(self.floors[index]), float(self.rises[index])
@@ -78,14 +84,89 @@ class Frame:
         return values if floor is None else np.arcsinh(values / floor)
 
 
-@dataclass(frozen=True, eq=False)
-class WindowNetwork:
-    """It gives w = offsets + gains × outputs."""
+def features(inputs: Value, letters: str, derivatives: Sequence[str] = ()) -> Channels:
+    """What the first layer sees: the inputs, and then the product of each two in space.
 
-    span: Span
+    A unit can then turn on a closed curve, about a lump or along a rim, for which straight ones need a dozen.
+    """
+    unit, (first, second) = np.eye(len(letters)), np.triu_indices(len(letters.rstrip("t")))
+    left, right = np.c_[unit, unit[:, first]], np.c_[0 * unit, unit[:, second]]
+    factors = inputs @ left, inputs @ right + 1.0 * ~right.any(axis=0)
+    found = {"value": factors[0] * factors[1]}
+    for name in derivatives:
+        a, b = letters.index(name[0]), letters.index(name[-1])
+        found[name] = (
+            factors[0] * right[a] + factors[1] * left[a]
+            if len(name) == 1
+            else 0 * factors[0] + (left[a] * right[b] + left[b] * right[a])
+        )
+    return found
+
+
+def through(layers: Layers, fed: Channels) -> Iterator[tuple[Channels, Channels]]:
+    """What goes into each layer, and what comes out of it before its activation."""
+    sums: Channels = {}
+    for matrix, biases in layers:
+        if sums:
+            value = apply("tanh", sums["value"])
+            slope = 1 - value * value if len(fed) > 1 else None
+            curvature = -2 * value * slope if SECOND.keys() & fed else None
+            fed = chain_rule(sums, list(fed)[1:], value, slope, curvature)
+        sums = {name: part @ matrix for name, part in fed.items()}
+        sums["value"] += biases
+        yield fed, sums
+
+
+def combined(outputs: Channels, seen: Value, count: int) -> Channels:
+    """`count` columns. Any further outputs are their slopes along each axis, as in a + b x + c y.
+
+    Tanh units are poor at products, and a body that swells has a displacement of x times a function of time.
+    """
+    found = {name: part[:, :count] for name, part in outputs.items()}
+    for index, axis in enumerate(AXES[: outputs["value"].shape[1] // count - 1]):
+        slopes = {name: part[:, (index + 1) * count : (index + 2) * count] for name, part in outputs.items()}
+        for name, slope in slopes.items():
+            found[name] = found[name] + seen[:, index : index + 1] * slope
+            if name != "value" and axis in name:
+                found[name] += name.count(axis) * slopes[name.replace(axis, "", 1) or "value"]
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class FieldNetwork:
+    """For some neighbouring columns, it gives w = offsets + gains × outputs."""
+
     layers: Layers
     offsets: np.ndarray
     gains: np.ndarray
+
+    def w(self, seen: Channels) -> Channels:
+        """From the `features`, of which it takes as many as its first layer has rows."""
+        count = self.layers[0][0].shape[0]
+        *_, (_, outputs) = through(self.layers, {name: part[:, :count] for name, part in seen.items()})
+        outputs = combined(outputs, seen["value"], self.gains.size)
+        found = {name: part * self.gains for name, part in outputs.items()}
+        return found | {"value": found["value"] + self.offsets}
+
+    def to_arrays(self) -> Arrays:
+        arrays = {"offsets": self.offsets, "gains": self.gains}
+        for depth, (weights, biases) in enumerate(self.layers):
+            arrays |= {f"weights{depth}": weights, f"biases{depth}": biases}
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], prefix: str) -> Self:
+        depths = range(sum(key.startswith(f"{prefix}biases") for key in arrays))
+        layers = [(arrays[f"{prefix}weights{d}"], arrays[f"{prefix}biases{d}"]) for d in depths]
+        return cls(layers, arrays[f"{prefix}offsets"], arrays[f"{prefix}gains"])
+
+
+@dataclass(frozen=True, eq=False)
+class DeepWindow:
+    """Between them, its networks give every column in order."""
+
+    span: Span
+    networks: Sequence[FieldNetwork]
 
     def inputs(self, frame: Frame, points: np.ndarray, t: np.ndarray) -> np.ndarray:
         centred = (points - frame.centre) / frame.reach
@@ -98,39 +179,39 @@ class WindowNetwork:
 
     def values(self, frame: Frame, points: np.ndarray, t: np.ndarray, by: Derivative = None) -> np.ndarray:
         """In physical units, of shape (points, columns)."""
-        inputs = self.inputs(frame, points, t)
-        channels = tanh_pass(self.layers, inputs, [by] if by else [], "".join(frame.inputs))
-        w, logarithmic = self.offsets + self.gains * channels["value"], frame.floors > 0
+        seen = features(self.inputs(frame, points, t), frame.letters, [by] if by else [])
+        found, logarithmic = [network.w(seen) for network in self.networks], frame.floors > 0
+        w = np.hstack([channels["value"] for channels in found])
         rises, exponents = frame.rises[logarithmic], w[:, logarithmic]
         floors = frame.floors[logarithmic] * np.exp(rises * t[:, None])
         w[:, logarithmic] = floors * np.sinh(exponents)
         if not by:
             return w
-        slope = self.gains * channels[by] * self.rates(frame, t)[by]
+        slope = np.hstack([channels[by] for channels in found]) * self.rates(frame, t)[by]
         slope[:, logarithmic] *= floors * np.cosh(exponents)
         if by == "t":
             slope[:, logarithmic] += rises * w[:, logarithmic]
         return slope
 
     def to_arrays(self) -> Arrays:
-        arrays = {"span": np.array(self.span), "offsets": self.offsets, "gains": self.gains}
-        for depth, (weights, biases) in enumerate(self.layers):
-            arrays |= {f"weights{depth}": weights, f"biases{depth}": biases}
+        """Each network lies one folder deeper than the last."""
+        arrays = {"span": np.array(self.span)}
+        for index, network in enumerate(self.networks):
+            arrays |= {NEXT * index + key: value for key, value in network.to_arrays().items()}
         return arrays
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], prefix: str) -> Self:
-        depths = range(sum(key.startswith(f"{prefix}biases") for key in arrays))
-        layers = [(arrays[f"{prefix}weights{d}"], arrays[f"{prefix}biases{d}"]) for d in depths]
-        span = Span(*arrays[f"{prefix}span"].tolist())
-        return cls(span, layers, arrays[f"{prefix}offsets"], arrays[f"{prefix}gains"])
+        count = sum(key.startswith(prefix) and key.endswith("/gains") for key in arrays)
+        networks = [FieldNetwork.from_arrays(arrays, prefix + NEXT * index) for index in range(count)]
+        return cls(Span(*arrays[f"{prefix}span"].tolist()), networks)
 
 
 @dataclass(frozen=True, eq=False)
 class DeepFields:
     kind: ClassVar[str] = "deep"
     frame: Frame
-    windows: Sequence[WindowNetwork]
+    windows: Sequence[DeepWindow]
 
     @property
     def times(self) -> np.ndarray:
@@ -169,4 +250,4 @@ class DeepFields:
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
         frame = Frame(*(arrays[part.name] for part in fields(Frame)))
         count = sum(key.endswith("/span") for key in arrays)
-        return cls(frame, [WindowNetwork.from_arrays(arrays, f"{index}/") for index in range(count)])
+        return cls(frame, [DeepWindow.from_arrays(arrays, f"{index}/") for index in range(count)])
