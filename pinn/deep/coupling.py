@@ -1,6 +1,7 @@
 """How the fields act on one another: which must be trained together, and how accurate each has to be."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -10,6 +11,7 @@ from pinn.deep.scales import drive
 from pinn.deep.survey import Survey, rms
 from tumor_model.equations.expression import TIME
 from tumor_model.equations.problem import Problem
+from tumor_model.runs.representations.deep import Span
 
 MOST_FEEDBACK = 0.8  # of an error that comes back after a pass over the groups
 PROBES = 200
@@ -21,6 +23,7 @@ LONGEST_CHAIN, MOST_DEMAND = 3, 30.0
 def groups_of(
     problem: Problem,
     survey: Survey,
+    span: Span,
     sizes: Mapping[str, float],
     least: list[Group],
     random: np.random.Generator,
@@ -28,7 +31,7 @@ def groups_of(
     """Those of `least`, merged until training one after another converges, and in the order for that."""
     if len(least) == 1:
         return least
-    symbol = _symbol(problem, survey, random) * [sizes[column] for column in problem.columns]
+    symbol = _symbol(problem, survey, span, random) * [sizes[column] for column in problem.columns]
     symbol /= np.abs(symbol).max(axis=2, keepdims=True) + 1e-300
     owners = np.array([k for k, unknown in enumerate(problem.unknowns) for _ in unknown.columns])
     effects, waiting = _effects(problem, survey, demanded(problem, survey, sizes)), list(least)
@@ -51,16 +54,18 @@ def groups_of(
     return groups
 
 
-def _symbol(problem: Problem, survey: Survey, random: np.random.Generator) -> np.ndarray:
-    """The equations' answer to a wave in each column: a matrix for each of some waves, where residuals are large."""
+def _symbol(problem: Problem, survey: Survey, span: Span, random: np.random.Generator) -> np.ndarray:
+    """The equations' answer to a wave in each column: a matrix a wave, where the residuals are large."""
     points, columns, axes = survey.points, problem.columns, problem.domain.axes
     unfitted = points.shares * sum(errors**2 for errors in survey.errors[: len(columns)]) + 1e-300
     some = random.choice(len(points), PROBES, p=unfitted / unfitted.sum())
     directions = random.normal(size=(len(axes), PROBES))
-    waves = survey.wave * np.exp(random.uniform(*np.log(WAVES), PROBES)) / np.linalg.norm(directions, axis=0)
+    waves = (
+        survey.wave * random.permutation(np.geomspace(*WAVES, PROBES)) / np.linalg.norm(directions, axis=0)
+    )
     factors = dict(zip(axes, 1j * waves * directions, strict=True))
-    rates = survey.equations[columns[0]].rate + 0 * points.clocks
-    factors[TIME] = rates[some] * (3 + 1j * np.exp(random.uniform(*np.log(FREQUENCIES), PROBES)))
+    rates = span.rate(span.time(points.clocks)) / 2
+    factors[TIME] = rates[some] * (3 + 1j * np.geomspace(*FREQUENCIES, PROBES))
     symbol = np.zeros((PROBES, len(columns), len(columns)), dtype=complex)
     for row, equation in enumerate(map(survey.equations.__getitem__, columns)):
         for leaf, slope in zip(equation.term.leaves, equation.slopes, strict=True):
@@ -74,7 +79,9 @@ def _effects(problem: Problem, survey: Survey, sizes: Mapping[str, float]) -> np
     columns, equations = problem.columns, survey.equations
     effects = np.zeros((len(columns), len(columns)))
     for row, (column, equation) in enumerate(equations.items()):
-        scale = equation.relevance / (survey.gain(equation, sizes) * sizes[column])
+        # An error may act for this window alone, or to the end: take the mean.
+        lasting = replace(equation, rate=np.sqrt(equation.rate / (problem.duration or 1.0)))
+        scale = equation.relevance / (survey.gain(lasting, sizes) * sizes[column])
         own = next(unknown.columns for unknown in problem.unknowns if column in unknown.columns)
         for cause in {leaf.label for leaf in equation.term.leaves} - set(own):
             error = dict.fromkeys(columns, 0.0) | {cause: sizes[cause] / equations[cause].relevance}

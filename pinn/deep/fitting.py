@@ -23,7 +23,7 @@ ROWS_A_WEIGHT, FEWEST_ROWS = 4, 1500  # with two rows a weight, the network fits
 CANDIDATES_A_ROW = 2.5
 STEPS_A_ROUND = 4  # on the same rows: fresh ones at every step gained nothing
 EVEN_PROBES, SHARP_PROBES, SHARP_ANCHORS = 4000, 2000, 16
-# In operations, beside the Gram product: a row for each weight and derivative, and in any case; a surveyed value.
+# In operations, beside the Gram product: a row's weight in one channel, a row, and a surveyed value.
 PASS_COST, ROW_COST, SURVEY_COST = 150, 4e5, 3e5
 
 

@@ -70,7 +70,8 @@ class Outputs:
 
     def fields(self, index: int, layers: Layers | None = None) -> dict[str, np.ndarray]:
         """Those of one network, by their leaves' keys. It may be given other `layers`."""
-        network, channels, found = self._networks[index], self.channels[index], {}
+        network, channels = self._networks[index], self.channels[index]
+        found: dict[str, np.ndarray] = {}
         if channels:
             outputs = self._compiled(index).outputs(layers or network.layers, self._seen[channels])
             for name, output in zip(channels, outputs, strict=True):
@@ -93,7 +94,7 @@ class Outputs:
 
 
 class Batch:
-    """Some rows' residuals, as functions of the weights of the networks in `group`. The others stand still."""
+    """Some rows' residuals, as functions of the weights of the networks in `group` alone."""
 
     def __init__(
         self, problem: Problem, frame: Frame, window: DeepWindow, group: Group, rows: list[Rows]

@@ -14,7 +14,7 @@ from tumor_model.runs.representations.jets import Channels, Layers
 type Widths = tuple[int, ...]  # of the features, each hidden layer and the outputs
 
 DEPTH = 3
-# Most new units are scaled to the spots that need them: a small tumour in a large domain is then found at once.
+# Most new units are scaled to the spots that need them, so a small tumour in a large domain is found.
 SHARP_SHARE, SHARP_SPREAD, MOST_SHARPER = 0.7, 0.6, 30.0
 WIDTHS = (8, 11, 14, 17, 20, 24, 28, 33, 39)  # a step at each costs about twice one at the last
 

@@ -84,13 +84,17 @@ def next_window(
         )
     if restarting:
         _restart(fitter, schedule, state, set())
+    else:
+        regroup(fitter, state, survey)  # the new window's own fields are still a wild guess
     return state
 
 
 def regroup(fitter: Fitter, state: WindowState, survey: Survey) -> None:
     """A block that stays as it was keeps its record."""
     old = {block.group: block for block in state.blocks}
-    groups = groups_of(fitter.problem, survey, state.sizes.named(fitter.frame), list(old), fitter.random)
+    groups = groups_of(
+        fitter.problem, survey, state.window.span, state.sizes.named(fitter.frame), list(old), fitter.random
+    )
     state.blocks = [old.get(group) or Block(group, CARRIED_DAMPING) for group in groups]
 
 
@@ -119,6 +123,10 @@ def _restart(fitter: Fitter, schedule: Schedule, state: WindowState, empty: set[
                 sizes[c] if c in empty else g for c, g in zip(unknown.columns, network.gains, strict=True)
             ]
             state.put(index, replace(network, gains=np.array(gains)))
+    if len(state.blocks) > 1:
+        survey = fitter.survey(state)
+        survey.weigh(state.sizes.named(fitter.frame))
+        regroup(fitter, state, survey)
 
 
 def _time_scales(fitter: Fitter, state: WindowState, empty: set[str]) -> tuple[float, float]:

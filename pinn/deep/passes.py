@@ -9,8 +9,9 @@ from pinn.deep.state import TrainingState, WindowState
 from pinn.deep.survey import Survey
 from pinn.deep.windows import MARGINS, POOR_EFFORT, ROUGH_FIT, train_round
 
-PASS_ENDS = 0.25, 0.55, 1.0  # as shares of the budget
+PASSES = 0.2, 0.45, 1.0  # the share that each takes of the budget that is left
 LEAST_SHARE = 1 / 12  # of the first pass, for a window: with less, it could not even be fitted roughly
+LAST_START = 0.85  # of the budget: a pass begun later could not even catch up with its own changes
 ERROR_POWER = 0.75  # the misfit falls about as this power of the work
 
 
@@ -21,12 +22,13 @@ class Passes:
 
     @property
     def finished(self) -> bool:
-        return self.state.passes == len(PASS_ENDS)
+        return self.state.passes == len(PASSES)
 
     @property
     def done(self) -> float:
         """A guess at the fraction of the work."""
-        state, (first, last) = self.state, (0, *PASS_ENDS)[self.state.passes :][:2]
+        state = self.state
+        first, last = 1 - np.cumprod(1 - np.array([0, *PASSES]))[state.passes :][:2]
         windows = len(state.windows) if state.passes else state.current + self._windows_left
         return first + (last - first) * (state.current + min(self._effort, 1.0)) / windows
 
@@ -36,7 +38,7 @@ class Passes:
         fitter.reseed(state.rounds)
         allowance, window = self._allowance, state.windows[state.current]
         # A width is chosen for the next pass too, but not in the first: all later windows would inherit it.
-        later = allowance if 0 < state.passes < len(PASS_ENDS) - 1 else 0.0
+        later = allowance if 0 < state.passes < len(PASSES) - 1 else 0.0
         spent = fitter.budget.spent - state.began
         if survey := train_round(fitter, window, self._tolerance, spent, allowance, later):
             self._go_on(window, survey)
@@ -48,7 +50,12 @@ class Passes:
         state.began = fitter.budget.spent
         if window.window.span.end >= self._schedule.horizon:
             met = max(each.misfit for each in state.windows) <= self._tolerance * MARGINS[1]
-            state.current, state.passes = 0, len(PASS_ENDS) if met else state.passes + 1
+            over = met or state.began > LAST_START * fitter.budget.planned
+            state.current, state.passes, state.begun = (
+                0,
+                len(PASSES) if over else state.passes + 1,
+                state.began,
+            )
         elif state.passes:
             state.current += 1
             state.windows[state.current].previous = window.window
@@ -71,10 +78,10 @@ class Passes:
         """What the current window may spend in this pass."""
         state, budget = self.state, self._fitter.budget
         planned = budget.planned
-        left = PASS_ENDS[state.passes] * planned - state.began
+        left = state.begun + PASSES[state.passes] * (planned - state.begun) - state.began
         if not state.passes:
             affordable = (budget.limit - state.began) / ((2 + POOR_EFFORT) * self._windows_left)
-            return max(left / self._windows_left, min(LEAST_SHARE * PASS_ENDS[0] * planned, affordable), 1e-9)
+            return max(left / self._windows_left, min(LEAST_SHARE * PASSES[0] * planned, affordable), 1e-9)
         # The work that would make the sum of the squared misfits least.
         windows = state.windows[state.current :]
         misfits, spent = np.array([(window.closed, window.paid) for window in windows]).T

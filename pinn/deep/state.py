@@ -61,6 +61,7 @@ class TrainingState:
     current: int = 0
     passes: int = 0  # over the whole span, that are finished
     began: float = 0.0  # what had been spent when the current window was taken up
+    begun: float = 0.0  # the same, for the current pass
     rounds: int = 0
     spent: float = 0.0
 

@@ -55,7 +55,7 @@ def train_round(
         state.refining = True
         state.forget()
     else:
-        if len(state.history) % PATIENCE == 1:
+        if len(state.history) % PATIENCE == 0:
             regroup(fitter, state, survey)
         _descend(fitter, state, survey, wanted, max(allowance - spent, 0) + later)
     return None

@@ -22,5 +22,5 @@ def test_a_stored_run_gives_the_values_that_it_gave_when_written(name):
     assert run.error_estimate == expected["error_estimate"]
     values = {field: float(value) for field, value in run.evaluate(*expected["point"]).items()}
     assert values == pytest.approx(expected["values"], rel=1e-7, abs=0)
-    if name.startswith("format-2"):
+    if not name.startswith("format-1"):
         assert run.case.problem.columns == tuple(values)

@@ -15,7 +15,7 @@ from tumor_model.errors import InputError
 from tumor_model.files import atomic_path
 from tumor_model.hashing import digest
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 LARGEST_RUN = 8 * 2**30
 SOLVING_PACKAGES = ("tumor_model", "meshes", "reference", "pinn")
 

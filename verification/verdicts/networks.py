@@ -28,6 +28,8 @@ def trained_network(run: Solution | None) -> NetworkSummary | None:
     if isinstance(run.representation, DeepFields) and details.get("widths"):
         widths = " to ".join(map(str, dict.fromkeys([min(details["widths"]), max(details["widths"])])))
         size = f"{details['depth']} hidden layers of {widths} tanh units{_in_windows(run)}"
+        if (count := len(run.representation.windows[0].networks)) > 1:
+            size = f"{count} networks, one a field, of {size}"
         meaning = "the sum of the scaled mean-square residuals of the worst field and window, at fresh points"
         return NetworkSummary("deep PINN", size, "every weight", details["weights"], details["loss"], meaning)
     if isinstance(run.representation, SeparableFields) and "radial_features" in details:

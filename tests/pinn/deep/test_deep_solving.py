@@ -1,11 +1,13 @@
 """The deep PINN against closed forms, and as a product: resuming, time limits, export and `verify`."""
 
 import json
+from functools import partial
 
 import numpy as np
 import pytest
 
 import pinn.deep
+import pinn.deep.budget
 from pinn.framework import tf
 from tumor_model import InputError, SolverError, load_case, load_run
 from verification import verify
@@ -24,6 +26,9 @@ STEADY = {
     },
 }
 X, T = np.linspace(0, 2, 41), np.array([0, 0.2, 0.399, 0.4, 0.7, 0.999, 1])[:, None]
+HALVED_EXACT = (
+    300 * (2 + np.cos(np.pi * X) * np.exp(-0.1 * np.pi**2 * T)) / 2.0 ** (1 * (T >= 0.4) + (T >= 1))
+)
 
 
 def error(found, exact):
@@ -36,8 +41,7 @@ def halved():
 
 
 def test_fields_take_their_new_values_at_events_the_last_moment_included(halved):
-    exact = 300 * (2 + np.cos(np.pi * X) * np.exp(-0.1 * np.pi**2 * T)) / 2.0 ** ((T >= 0.4) * 1 + (T >= 1))
-    assert error(halved.evaluate(X, T)["u"], exact) < 1e-2
+    assert error(halved.evaluate(X, T)["u"], HALVED_EXACT) < 1e-2
     assert (halved.status, halved.time_reached, halved.error_estimate) == ("finished", 1, {})
 
 
@@ -60,7 +64,7 @@ def test_the_saved_model_gives_the_same_values_and_none_after_the_end(halved, tm
     assert np.isnan(model(x, t + 1.1)["u"]).all()
 
 
-@pytest.mark.parametrize("share", [0.01, 0.5])
+@pytest.mark.parametrize("share", [0.001, 0.1])
 def test_an_interrupted_training_resumes_to_the_same_network(halved, tmp_path, share):
     path, seen = tmp_path / "a.run", []
 
@@ -78,6 +82,22 @@ def test_an_interrupted_training_resumes_to_the_same_network(halved, tmp_path, s
     )
     assert later[1] == seen[-1]
     assert run.evaluate(X, T)["u"] == pytest.approx(halved.evaluate(X, T)["u"], rel=1e-9)
+
+
+def test_later_passes_refine_the_first_and_resume_too(halved, tmp_path, monkeypatch):
+    monkeypatch.setattr(pinn.deep.budget, "usual_minutes", lambda case: 0.08)
+    solve = partial(pinn.deep.solve, halved.case, tolerance=1e-9, checkpoint=tmp_path / "a.run")
+
+    def interrupt(stage, fraction):
+        if "refining" in stage:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        solve(progress=interrupt)
+    rough = load_run(tmp_path / "a.run")
+    assert (rough.status, rough.time_reached) == ("unfinished", 1)
+    errors = [error(run.evaluate(X, T)["u"], HALVED_EXACT) for run in (rough, solve())]
+    assert errors[1] < errors[0] / 2
 
 
 def test_a_time_limit_that_is_too_short_raises(halved):
@@ -112,6 +132,16 @@ def test_a_source_that_is_a_brief_pulse_is_not_missed():
         load_case({"duration": 1, "domain": INTERVAL, "fields": {"u": field}}), tolerance=1e-2
     )
     assert run.evaluate(X, 1)["u"] == pytest.approx(np.exp(-0.5 * np.sqrt(np.pi)), rel=1e-2)
+
+
+def test_a_fourth_order_equation_is_solved_as_two_fields():
+    fields = {
+        "c": {"equation": "dt(c) = 0.1*laplace(mu)", "initial": "cos(pi*x)"},
+        "mu": {"equation": "mu = c - 0.1*laplace(c)"},
+    }
+    run = pinn.deep.solve(load_case({"duration": 1, "domain": INTERVAL, "fields": fields}), tolerance=1e-2)
+    exact = np.cos(np.pi * X) * np.exp(-0.1 * np.pi**2 * (1 + 0.1 * np.pi**2) * T)
+    assert error(run.evaluate(X, T)["c"], exact) < 1e-2
 
 
 def test_a_flux_that_jumps_is_refused_by_name():

@@ -6,9 +6,9 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from tumor_model.domains.domain import AXES
 from tumor_model.equations.arithmetic import Value, apply
 from tumor_model.equations.case import Case
-from tumor_model.equations.expression import AXES
 from tumor_model.runs.representations import Arrays, Derivative, groups
 from tumor_model.runs.representations.jets import SECOND, Channels, Layers, chain_rule
 
