@@ -1,4 +1,4 @@
-"""`python docs/gallery/draw.py FOLDER` draws the manual's pictures from FOLDER/NAME.run, solving what is missing."""
+"""`python docs/gallery/draw.py FOLDER` draws the pictures from FOLDER/NAME.run, and solves any it lacks."""
 
 import sys
 from pathlib import Path
@@ -67,15 +67,16 @@ def draw_surface(axes: Axes, corners: np.ndarray, behind: float = -np.inf) -> No
     axes.set(xlim=(seen[:, 0].min(), seen[:, 0].max()), ylim=(seen[:, 1].min(), seen[:, 1].max()), aspect=1)
 
 
-def draw_cut(row: list[Axes], run: Solution, field: str, times: list[float], corners: np.ndarray) -> ColorizingArtist:
+def draw_cut(
+    row: list[Axes], run: Solution, field: str, times: list[float], corners: np.ndarray
+) -> ColorizingArtist:
     """A body, cut open across y, at each time."""
     pane, level = panes_of(run, field, times)[1], focus(run, field, times)[1]
     values = run.on_grid(pane.points, np.array(times, dtype=float), [field])[field]
     onto_screen = Affine2D(np.array([*np.c_[SCREEN[:, [0, 2]], level * SCREEN[:, 1]], [0, 0, 1]]))
     for axes, face in zip(row, values, strict=True):
-        image = pane.draw(axes, face, colour_scale(values))
-        image.set(transform=onto_screen + axes.transData, interpolation="bilinear", zorder=1)
-        image.set_clip_path(pane.outline, onto_screen + axes.transData)
+        image = pane.draw(axes, face, colour_scale(values), onto=onto_screen + axes.transData)
+        image.set(interpolation="bilinear", zorder=1)
         draw_surface(axes, corners, level)
     return image
 

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colorbar import Colorbar
 from matplotlib.colorizer import ColorizingArtist
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox, BboxTransform, Transform
 
 from tumor_model import Case
 from verification.figures.labels import LARGEST_DRAWN, literal, time_label, with_unit
@@ -26,9 +27,11 @@ class Strip:
     scale: dict
     moves: list[np.ndarray] | None = None  # for each pane: (times, points, dimension)
 
-    def draw(self, axes: Axes, panes: Sequence[Pane], which: int, time: int) -> ColorizingArtist:
+    def draw(
+        self, axes: Axes, panes: Sequence[Pane], which: int, time: int, onto: Transform | None = None
+    ) -> ColorizingArtist:
         moves = self.moves[which][time] if self.moves else None
-        return panes[which].draw(axes, self.values[which][time], self.scale, moves)
+        return panes[which].draw(axes, self.values[which][time], self.scale, moves, onto)
 
 
 def colour_scale(*values: np.ndarray, centred: bool = False) -> dict:
@@ -57,7 +60,7 @@ def proportion(limits: np.ndarray) -> float:
 def in_columns(
     case: Case, label: str, panes: Sequence[Pane], strips: Sequence[Strip], times: Sequence[float]
 ) -> Figure:
-    # Laid out by hand, in inches, since a layout engine would triple the time.
+    # Laid out by hand, in inches, on one Axes: a layout engine, or an Axes a map, would triple the time.
     limits = [limits_of(panes, which, strips) for which in range(len(panes))]
     spans = np.array([np.ptp(view[:, 0]) * np.array([1, proportion(view)]) for view in limits])
     sizes = 1.2 * spans / max(spans[:, 0].max(), spans[:, 1].max() / 1.5)
@@ -68,9 +71,11 @@ def in_columns(
     left, right, top, bottom = 0.35 + 0.2 * (len(panes) > 1), 1.15, 0.3, 0.25
     width, height = left + pitch * len(times) + right, top + tops[-1] * len(strips) + bottom
     figure = new_figure(width, height, by_hand=True)
+    page = figure.add_axes((0, 0, 1, 1), autoscale_on=False)
+    page.set_axis_off()
 
-    def place(x: float, down: float, across: float, tall: float) -> Axes:
-        return figure.add_axes((x / width, 1 - (top + down + tall) / height, across / width, tall / height))
+    def place(x: float, down: float, across: float, tall: float) -> Bbox:
+        return Bbox.from_bounds(x / width, 1 - (top + down + tall) / height, across / width, tall / height)
 
     def write(x: float, down: float, text: str, **style: object) -> None:
         figure.text(
@@ -84,14 +89,14 @@ def in_columns(
             middle = start + (tops[which] + tops[which + 1]) / 2
             write(0.42, middle, pane.place, rotation=90, fontsize=8)
             for column in range(len(times)):
-                axes = place(left + (column + 0.5) * pitch - across / 2, middle - tall / 2, across, tall)
-                axes.set_axis_off()
-                image = strip.draw(axes, panes, which, column)
-                pane.frame(axes, limits[which], bool(strip.moves))
+                box = place(left + (column + 0.5) * pitch - across / 2, middle - tall / 2, across, tall)
+                onto = BboxTransform(Bbox(limits[which]), box) + page.transAxes
+                image = strip.draw(page, panes, which, column, onto)
+                page.add_artist(pane.boundary(bool(strip.moves))).set_transform(onto)
         sharing = [other for other in strips if other.scale is strip.scale]
         if strip is sharing[0]:
             bar = place(width - right + 0.1, start + 0.18, 0.12, len(sharing) * tops[-1] - 0.28)
-            label_bar(figure.colorbar(image, bar), label)
+            label_bar(figure.colorbar(image, figure.add_axes(bar.bounds)), label)
     for column, time in enumerate(times):
         write(left + (column + 0.5) * pitch, -0.12, case.when(time))
     write(left, height - top - 0.12, _extent(case, panes, limits), ha="left", fontsize=8, color="0.3")

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colorizer import ColorizingArtist
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
+from matplotlib.transforms import Transform
 from scipy.ndimage import binary_dilation
 
 from tumor_model import Solution
@@ -32,13 +33,22 @@ class Pane:
     outline: Path
 
     def draw(
-        self, axes: Axes, values: np.ndarray, scale: dict, moves: np.ndarray | None = None
+        self,
+        axes: Axes,
+        values: np.ndarray,
+        scale: dict,
+        moves: np.ndarray | None = None,
+        onto: Transform | None = None,
     ) -> ColorizingArtist:
-        """Values at `points`, cut to the domain, or with the tissue displaced by `moves`."""
+        """Values at `points`, cut to the domain, or with the tissue displaced by `moves`.
+
+        `onto` places it, if the axes' own coordinates are not the domain's.
+        """
+        onto = onto or axes.transData
         colours = self._image(np.clip(values, scale["vmin"], scale["vmax"]), np.nan)
         if moves is not None:
             x, y = (self._image(along, 0.0) for along in self.moved(moves).T)
-            return axes.pcolormesh(x, y, colours, shading="gouraud", rasterized=True, **scale)
+            return axes.pcolormesh(x, y, colours, shading="gouraud", rasterized=True, transform=onto, **scale)
         half = np.ptp(self.bounds, axis=0) / (len(self.shown) - 1) / 2
         extent = (self.bounds + [-half, half]).T.ravel()
         image = axes.imshow(
@@ -47,16 +57,27 @@ class Pane:
             extent=tuple(extent),
             aspect=axes.get_aspect(),
             interpolation="nearest",
+            transform=onto,
             **scale,
         )
-        image.set_clip_path(self.outline, axes.transData)
+        image.set_clip_path(self.outline, onto)
         return image
 
     def frame(self, axes: Axes, limits: np.ndarray, displaced: bool = False) -> None:
+        axes.add_artist(self.boundary(displaced))
+        axes.set(xlim=limits[:, 0], ylim=limits[:, 1])
+
+    def boundary(self, displaced: bool) -> PathPatch:
         """The boundary, which is dashed where the tissue has left it."""
         style = {"linestyle": (0, (4, 3)), "color": "0.6"} if displaced else {"color": "0.3"}
-        axes.add_artist(PathPatch(self.outline, fill=False, linewidth=0.5, zorder=3, clip_on=False, **style))
-        axes.set(xlim=limits[:, 0], ylim=limits[:, 1])
+        return PathPatch(self.outline, fill=False, linewidth=0.5, zorder=3, clip_on=False, **style)
+
+    def nearest(self, places: np.ndarray) -> np.ndarray:
+        """For places in the pane's plane, which of `points` is drawn there."""
+        last = len(self.shown) - 1
+        cells = np.rint((places - self.bounds[0]) / np.ptp(self.bounds, axis=0) * last)
+        across, up = cells.clip(0, last).astype(int).T
+        return self._image(np.arange(len(self.points)), 0)[up, across]
 
     def moved(self, moves: np.ndarray) -> np.ndarray:
         return (self.points + np.where(np.abs(moves) < LARGEST_DRAWN, moves, 0))[..., self.axes]

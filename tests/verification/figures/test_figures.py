@@ -9,6 +9,7 @@ from PIL import Image
 
 from tumor_model import InputError, load_case
 from verification import figures
+from verification.figures.animation import save_animation
 from verification.figures.plotting import Plots
 from verification.proof.exact import exact_solution
 
@@ -56,6 +57,35 @@ def test_a_map_has_the_right_colour_in_the_right_place_and_none_in_a_hole(run_on
         expected = figure.axes[0].images[0].to_rgba(run.evaluate(*place)["IFNγ"])[:3]
         np.testing.assert_allclose(colour_at(figure, *place), expected, atol=0.05)
     assert colour_at(figure, 0.5, 0.37).min() == 1 > colour_at(figure, 0.5, 0.44).min()
+
+
+def test_a_frame_of_an_animation_has_the_colours_of_its_map(tmp_path, monkeypatch):
+    def colours(pixels):
+        """The mean colour in each quarter of what is coloured, up to the first white column."""
+        coloured = np.ptp(pixels[..., :3], axis=2) > 30
+        first = coloured.any(axis=0).argmax()
+        columns = slice(first, first + coloured[:, first:].any(axis=0).argmin())
+        part = pixels[coloured[:, columns].any(axis=1), columns, :3]
+        return [
+            q.mean(axis=(0, 1)) for half in np.array_split(part, 2) for q in np.array_split(half, 2, axis=1)
+        ]
+
+    def drawn(figure):
+        figure.savefig(tmp_path / "a.png", dpi=200)
+        return colours(np.array(Image.open(tmp_path / "a.png")))
+
+    monkeypatch.setattr("verification.figures.animation.FRAMES", 2)
+    fields = {"IFNγ": {"equation": "dt(IFNγ) = 1", "initial": "0"}}
+    case = load_case({"duration": 1, "domain": {"shape": "box", "x": [0, 2], "y": [0, 1]}, "fields": fields})
+    run = exact_solution(case, {"IFNγ": "t*(x + 4*y)"})
+    save_animation(run, ["IFNγ"], tmp_path / "a.gif")
+    with Image.open(tmp_path / "a.gif") as frames:
+        frames.seek(1)
+        last = colours(np.array(frames.convert("RGB")))
+    np.testing.assert_allclose(
+        last, drawn(figures.field_maps({"": run}, "IFNγ", [run.time_reached, 0])), atol=8
+    )
+    assert np.ptp(last, axis=0).max() > 30
 
 
 def test_displaced_tissue_is_drawn_where_it_is(run_on):
