@@ -5,15 +5,17 @@ import re
 from collections.abc import Callable, Mapping
 from functools import cache, partial
 
+import numpy as np
+
 from tumor_model.equations.case import Case
 from tumor_model.equations.summary import Measure, Quantity
 from tumor_model.runs.course import Course
-from tumor_model.runs.level_sets import FINENESS, blurred, has_edges
+from tumor_model.runs.level_sets import FINENESS, blurred_with_rule, has_edges
+from tumor_model.runs.quadrature import time_edges
 from tumor_model.runs.solution import Solution
 
 type Values = dict[str, float | None]  # None where the solution has no such thing
 
-TOO_BLURRED = 0.1  # if twice the blur changes a total by this share, the blur itself costs about 1%
 POWERS = {1: ("",), 2: ("²", "^2", "2"), 3: ("³", "^3", "3")}
 
 
@@ -28,17 +30,16 @@ def summarise(run: Solution, quantities: Mapping[str, Quantity], threshold: floa
         return Course(run, expression(text))
 
     @cache
-    def summed(text: str, in_time: bool) -> Course:
+    def summed(text: str, time: float | None) -> Course:
+        """Good at that time, or else at every step."""
         text = f"({text})*det(Id + grad({moving}))" if moving else text
         if not has_edges(expression(text)):
             return course(text)
-        fineness = FINENESS[domain.dimension][in_time]
-        rule = domain.quadrature(fineness)
-        fine, rough = (Course(run, blurred(expression(text), domain, fineness / k), rule) for k in (1, 2))
-        # What is small enough for the blur to matter is better left to the run's own cells.
-        return fine if math.isclose(fine.last, rough.last, rel_tol=TOO_BLURRED) else course(text)
+        times = time_edges(run.case, run.time_reached, run.times) if time is None else np.array([time])
+        fineness = FINENESS[domain.dimension][time is None]
+        return Course(run, *blurred_with_rule(run, expression(text), times, fineness))
 
-    state, curve = partial(summed, in_time=False), partial(summed, in_time=True)
+    start, state, curve = (partial(summed, time=time) for time in (0.0, run.time_reached, None))
 
     def time_below(of: str) -> float | None:
         if threshold is None:
@@ -51,7 +52,7 @@ def summarise(run: Solution, quantities: Mapping[str, Quantity], threshold: floa
         "maximum": lambda of: course(of).maximum(),
         "minimum": lambda of: -course(f"-({of})").maximum(),
         "peak": lambda of: course(of).peak,
-        "loss": lambda of: 1 - state(of).last / state(of).first if state(of).first else None,
+        "loss": lambda of: 1 - state(of).last / start(of).first if start(of).first else None,
         "area_under_curve": lambda of: domain.measure * curve(of).integral,
         "nadir": lambda of: (mean := curve(of).nadir) and domain.measure * mean,
         "time_of_peak": lambda of: curve(of).time_of_peak,

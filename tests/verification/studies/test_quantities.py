@@ -97,6 +97,21 @@ def test_a_visible_volume_and_its_slight_growth_are_measured(domain, size):
     assert np.log(large / small) / np.log(0.401 / 0.4) == pytest.approx(power, rel=0.01)
 
 
+@pytest.mark.parametrize(
+    "domain", [{"shape": "interval", "x": [-1, 1]}, {"shape": "disk", "radius": 1}, BALL]
+)
+def test_a_region_far_smaller_than_the_spacing_of_the_points_is_measured(domain):
+    case = typed(domain)
+    square, power = " + ".join(f"({axis} - 0.13)^2" for axis in case.domain.axes), case.domain.dimension
+    wanted = {
+        "seen": Quantity(measure="total", of="step(u - exp(-1e-4))"),
+        "chosen": Quantity(measure="total", of=f"step(0.005^2 - ({square}))"),
+    }
+    found = summarise(exact_solution(case, {"u": f"exp(-({square})/0.5^2)"}), wanted)
+    size = {1: 2, 2: np.pi, 3: 4 / 3 * np.pi}[power] * 0.005**power
+    assert found == pytest.approx(dict.fromkeys(wanted, size), rel=5e-3)
+
+
 def test_a_tissue_that_has_grown_is_summed_over_its_new_shape():
     case = load_case("uniform", {"T": 10}, model="finite-growth")
     formulas = {"C": "3*t", "M": "1/(1 + t/10)^2", "p": "0", "ux": "x*t/10", "uy": "y*t/10"}
