@@ -60,3 +60,19 @@ def test_a_steady_answer_that_misses_a_spot_does_not_balance():
     u = {"equation": "-laplace(u) + u = 1 + 1e5*exp(-((x - 0.3)/1e-6)^2)"}
     case = as_case({"domain": LINE, "fields": {"u": u}})
     assert imbalance(exact_solution(case, {"u": "1"}))["u"] > 1e-3
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "1e3*exp(-((u - 1.377)/1e-6)^2)",
+        "2e3*step(u - 1.377)*step(1.377001 - u)",
+        "1e3*(tanh((u - 1.377)/1e-7) - tanh((u - 1.377001)/1e-7))",
+        "1e3*exp(-5e3*u^60*(t - 0.377)^2)",
+    ],
+)
+def test_a_missed_pulse_that_a_field_sets_off_shows(source):
+    fields = {"u": "dt(u) = 1", "v": f"dt(v) = laplace(v) + {source}"}
+    fields = {name: {"equation": equation, "initial": "1"} for name, equation in fields.items()}
+    case = as_case({"duration": 1, "domain": LINE, "fields": fields})
+    assert 1e-3 < imbalance(exact_solution(case, {"u": "1 + t", "v": "1"}))["v"] < 2e-3

@@ -17,6 +17,7 @@ from tumor_model.equations.calculus import partial
 from tumor_model.equations.expression import ZERO, Expr, field
 from tumor_model.equations.windows import ActiveWindows
 from tumor_model.runs.solution import Solution
+from tumor_model.runs.triggers import triggered_times
 
 NODES = 4  # Gauss times in a panel
 # What transport moves from place to place cancels in the total only as well as the quadrature is exact.
@@ -40,7 +41,8 @@ class ColumnBudget:
 
 
 class Budgets:
-    def __init__(self, solution: Solution) -> None:
+    def __init__(self, solution: Solution, triggers: bool = False) -> None:
+        """With `triggers`, it also looks for brief terms that the solution's own fields set off."""
         self._solution, self._problem = solution, solution.case.problem
         problem, domain = self._problem, solution.case.domain
         own, weights = solution.quadrature()
@@ -49,7 +51,9 @@ class Budgets:
         given = [condition.given for condition in problem.conditions]
         values = self._typical_values([*inputs, *given], own)
         inside, outside = (ActiveWindows(some, values, domain, problem.duration) for some in (inputs, given))
-        self.cuts = np.union1d(inside.cuts, outside.cuts)  # panels must end at these times
+        sources = [balance.source for balance in problem.balances.values()]
+        triggered = triggered_times(solution, sources) if triggers else ()
+        self.cuts = np.unique(np.r_[inside.cuts, outside.cuts, triggered])  # panels must end at these times
         unseen, shares = self._unseen(inside, own, weights)
         self._points, self._weights, self._own = np.r_[own, unseen], np.r_[weights, shares], len(own)
         self._narrowest = outside.sides.min(initial=np.inf)

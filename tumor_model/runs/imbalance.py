@@ -43,7 +43,7 @@ class _Ledger:
 
     def __init__(self, solution: Solution) -> None:
         self._case, end = solution.case, solution.time_reached
-        self._budgets = budgets = Budgets(solution)
+        self._budgets = budgets = Budgets(solution, triggers=True)
         events = [event.time for event in self._case.problem.events if event.time < end]
         edges = np.unique(np.r_[FIRST_EDGES * end, budgets.cuts[budgets.cuts < end], events])
         self._edges = edges if end else np.zeros(2)
