@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 PROBED = 20_000  # points in the domain, besides those on its boundary
 BEYOND = 1e-3  # of a grid's extent: how far it is continued, for coordinates that were rounded
 OVERSHOOT = 0.01  # of the range: a smooth peak between nodes needs this, and an edge would take 10% or more
+RINGING = 2  # nodes beyond the last overshoot. It falls fourfold with each
 
 
 class StoredMap(Description):
@@ -59,8 +60,10 @@ class StoredMap(Description):
 def _spline(packed: str, axes: tuple[str, ...]) -> tuple["NdBSpline", np.ndarray, tuple[float, float]]:
     """The spline, the corners of its grid, and the bounds that its sign sets."""
     from scipy.interpolate import NdBSpline, make_interp_spline
+    from scipy.ndimage import maximum_filter
 
-    values, nodes = filled(unpack(packed).astype(float)), [unpack(axis) for axis in axes]
+    given = values = filled(unpack(packed).astype(float))
+    nodes = [unpack(axis) for axis in axes]
     least, most = values.min(), values.max()
     signs = (0.0 if least >= 0 else -np.inf, 0.0 if most <= 0 else np.inf)
     knots, degrees = [], []
@@ -72,7 +75,10 @@ def _spline(packed: str, axes: tuple[str, ...]) -> tuple["NdBSpline", np.ndarray
     # A spline lies between its coefficients, so a diffusivity cannot ring below zero beside an edge.
     slack = OVERSHOOT * (most - least)
     floor = max(least - slack, least / 2) if least >= 0 else least - slack
-    values = np.clip(values, floor, min(most + slack, signs[1]))
+    # Cutting off one side of the ringing would triple what a thin vessel holds. Coefficients that are the
+    # values themselves do not ring, and keep the total.
+    rings = maximum_filter((values < least - slack) | (values > most + slack), 2 * RINGING + 1)
+    values = np.clip(np.where(rings, given, values), floor, min(most + slack, signs[1]))
     ends = np.array([along[[0, -1]] for along in nodes]).T
     limits = ends + BEYOND * np.ptp(ends, axis=0) * [[-1], [1]]
     return NdBSpline(tuple(knots), np.ascontiguousarray(values), tuple(degrees)), limits, signs

@@ -53,6 +53,16 @@ def test_an_edge_does_not_ring():
     assert values.min() > 0 and values.max() < 1.011
 
 
+@pytest.mark.parametrize("side", [1, 2, 5])
+def test_a_bright_spot_keeps_its_total(side):
+    y, w = np.linspace(0, 1, 21), np.zeros((41, 21))
+    w[20 : 20 + side, 8 : 8 + side] = 1
+    np.savez("a.npz", x=X, y=y, w=w)
+    problem = case_with(file="a.npz").problem
+    points, weights = problem.domain.quadrature(3)
+    assert 2 * problem.maps["w"](points) @ weights == pytest.approx((side * 0.05) ** 2, rel=0.01)
+
+
 def test_a_run_holds_its_map_and_solves_with_it(tmp_path):
     np.savez("a.npz", x=X, y=Y, w=np.cos(np.pi * X)[:, None] + 0 * Y)
     case = case_with(equation="laplace(u) - u = div(grad(w))", file="a.npz")
