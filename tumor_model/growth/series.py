@@ -17,6 +17,7 @@ class Series:
     """Sizes at times, sorted by time. Replicates share a time.
 
     A `censored` size lay below a limit of detection and holds that limit, or 0 if it is not known.
+    `animal` names the bearer of a tumour that is one of several, as on two flanks, or else the subject.
     """
 
     times: np.ndarray
@@ -24,9 +25,16 @@ class Series:
     subject: str
     group: str | None
     censored: np.ndarray
+    animal: str
 
     def __init__(
-        self, times: Any, sizes: Any, subject: str = "all", group: str | None = None, censored: Any = None
+        self,
+        times: Any,
+        sizes: Any,
+        subject: str = "all",
+        group: str | None = None,
+        censored: Any = None,
+        animal: str | None = None,
     ) -> None:
         try:
             times, sizes = np.asarray(times, float), np.asarray(sizes, float)
@@ -46,11 +54,18 @@ class Series:
             raise InputError(f"subject {subject!r}: all times or sizes are below {1 / EXTREME:g}")
         order = np.lexsort((sizes, times))
         vars(self).update(
-            times=times[order], sizes=sizes[order], subject=subject, group=group, censored=censored[order]
+            times=times[order],
+            sizes=sizes[order],
+            subject=subject,
+            group=group,
+            censored=censored[order],
+            animal=animal or subject,
         )
 
     def only(self, keep: np.ndarray) -> "Series":
-        return Series(self.times[keep], self.sizes[keep], self.subject, self.group, self.censored[keep])
+        return Series(
+            self.times[keep], self.sizes[keep], self.subject, self.group, self.censored[keep], self.animal
+        )
 
 
 def with_limits(subjects: Sequence[Series], signed: bool) -> list[Series]:
@@ -68,7 +83,9 @@ def with_limits(subjects: Sequence[Series], signed: bool) -> list[Series]:
         if not (unknown.any() and len(limits)):
             return series
         sizes = np.where(unknown, lowest, series.sizes)
-        return Series(series.times, sizes, series.subject, series.group, series.censored | unknown)
+        return Series(
+            series.times, sizes, series.subject, series.group, series.censored | unknown, series.animal
+        )
 
     lowest = limits.min(initial=np.inf)
     return [limited(series) for series in subjects]

@@ -135,7 +135,9 @@ def _starting_from(size: float, subjects: Sequence[Series]) -> list[Series]:
             "by then. --fix-initial pins p0 to the first measurement"
         )
     return [
-        Series([0, *one.times], [size, *one.sizes], one.subject, one.group, [False, *one.censored])
+        Series(
+            [0, *one.times], [size, *one.sizes], one.subject, one.group, [False, *one.censored], one.animal
+        )
         for one in subjects
     ]
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -127,3 +128,20 @@ def test_readings_that_scatter_about_a_blank_are_no_response():
     ]
     arms, treatment = compared(wells)
     assert treatment.start is None and arms["Drug"].high < 0 and arms["Drug"].responses["complete"] == 0
+
+
+@pytest.mark.parametrize(("column", "shared"), [("Flank", True), ("Cage", False)])
+def test_a_second_flank_that_copies_the_first_adds_no_certainty(column, shared):
+    mice = exponential("Vehicle", VEHICLE) + exponential("Drug", [0.07, 0.1, 0.08, 0.11])
+    rows = [
+        {"Mouse": mouse.subject, "Group": mouse.group, column: label, "Day": day, "Volume": size}
+        for mouse in mice
+        for label in "AB"
+        for day, size in zip(mouse.times, mouse.sizes, strict=True)
+    ]
+    once, twice = (
+        [arm.low, arm.high, arm.inhibition.low, arm.inhibition.high, arm.survival.log_rank_p]
+        for arm in (compared(study)[0]["Drug"] for study in (mice, read_growth(pd.DataFrame(rows)).subjects))
+    )
+    assert (twice == pytest.approx(once)) == shared
+    assert twice[1] > 0 if shared else twice[1] < 0

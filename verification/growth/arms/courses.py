@@ -79,6 +79,15 @@ def _course(series: Series, start: float | None, floor: float, blank: float) -> 
     return FollowUp(series, times[first:] - start, sizes[first:], logarithms[first:])
 
 
+def animal_numbers(courses: Sequence[FollowUp]) -> np.ndarray:
+    """From 0 up. Tumours of one animal grow alike, so only animals are independent."""
+    names = [
+        one.series.animal if one.series.animal != one.series.subject else n for n, one in enumerate(courses)
+    ]
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
+    return np.array([numbers[name] for name in names], int)
+
+
 def by_group(courses: Sequence[FollowUp]) -> dict[str | None, list[FollowUp]]:
     groups: dict[str | None, list[FollowUp]] = {}
     for course in courses:

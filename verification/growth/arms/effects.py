@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import stdtrit
 
-from verification.growth.arms.courses import FollowUp
+from verification.growth.arms.courses import FollowUp, animal_numbers
 from verification.growth.arms.results import Inhibition
 
 
@@ -37,7 +37,9 @@ def rate_difference(
             sums[side][index] += terms.sum()
             sums[1 - side] += terms
             weights[side][index] = weight.sum()
-    total, total_weight, counts = sums[0].sum(), weights[0].sum(), np.array([len(arm), len(control)])
+    animals = animal_numbers(arm), animal_numbers(control)
+    sums, weights = (list(map(np.bincount, animals, of_tumours)) for of_tumours in (sums, weights))
+    total, total_weight, counts = sums[0].sum(), weights[0].sum(), np.array(list(map(len, sums)))
     difference = float(total / total_weight)
     if counts.min() < 2:
         return difference, np.nan, np.nan
@@ -60,9 +62,13 @@ def inhibition(arm: Sequence[FollowUp], control: Sequence[FollowUp], level: floa
     treated, untreated = changes[0].mean(), changes[1].mean()
     if not untreated > 0:
         return None
-    ratio, counts, ends = treated / untreated, np.array([len(arm), len(control)]), [np.nan, np.nan]
+    deviations = [
+        np.bincount(animal_numbers(group), change - change.mean()) / len(group)
+        for group, change in zip((arm, control), changes, strict=True)
+    ]
+    ratio, counts, ends = treated / untreated, np.array(list(map(len, deviations))), [np.nan, np.nan]
     if counts.min() > 1:
-        variances = np.array([change.var(ddof=1) for change in changes]) / counts
+        variances = np.array([one @ one for one in deviations]) * counts / (counts - 1)
         # Fieller's g, of the arm and of the control
         g = _critical(variances * [1, ratio**2], counts, level) ** 2 * variances / untreated**2
         half = np.sqrt(g[1] * ratio**2 + g[0] * (1 - g[1]))

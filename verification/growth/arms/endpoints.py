@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from verification.growth.arms.courses import PROGRESSION, FollowUp
+from verification.growth.arms.courses import PROGRESSION, FollowUp, animal_numbers
 from verification.growth.arms.results import Survival, Treatment
 
 FACTORS = (4.0, 2.0, PROGRESSION)  # quadrupling is the usual endpoint, but slow tumours never get there
@@ -47,6 +47,13 @@ def time_to_endpoint(course: FollowUp, treatment: Treatment) -> tuple[float, boo
     return max(float(np.interp(target, course.logarithms[step], course.times[step])), 0.0), True
 
 
+def _first_of_each_animal(courses: Sequence[FollowUp], outcomes: np.ndarray) -> np.ndarray:
+    """The outcome of its first tumour to reach the endpoint, or else of the one that was followed longest."""
+    times, reached = outcomes.T
+    order = np.lexsort((np.where(reached, times, -times), -reached))
+    return outcomes[order[np.unique(animal_numbers(courses)[order], return_index=True)[1]]]
+
+
 @np.errstate(all="ignore")
 def survival(
     arm: Sequence[FollowUp], control: Sequence[FollowUp], treatment: Treatment, arms: int
@@ -60,8 +67,11 @@ def survival(
         np.reshape([time_to_endpoint(course, treatment) for course in group], (-1, 2))
         for group in (arm, control)
     )
-    samples = [stats.CensoredData.right_censored(one[:, 0], one[:, 1] == 0) for one in (ours, theirs)]
-    curve, reached = stats.ecdf(samples[0]).sf, ours[:, 1] > 0
+    tumours, *samples = (
+        stats.CensoredData.right_censored(one[:, 0], one[:, 1] == 0)
+        for one in (ours, _first_of_each_animal(arm, ours), _first_of_each_animal(control, theirs))
+    )
+    curve, reached = stats.ecdf(tumours).sf, ours[:, 1] > 0
     # A curve that rests at one half has its median midway along that step, as a sample's is.
     halves = [
         curve.quantiles[curve.probabilities < 0.5 + slack].min(initial=np.inf) for slack in (1e-9, -1e-9)

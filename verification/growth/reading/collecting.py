@@ -10,14 +10,16 @@ from verification.growth.dataset import Dataset, LeftOut
 from verification.growth.reading.columns import SAY_SHAPE
 from verification.growth.reading.entries import Entries
 from verification.growth.reading.headings import HEADER_AGAIN, another_table
-from verification.growth.reading.subjects import distinct_subjects, names_of
+from verification.growth.reading.subjects import animals_of, distinct_subjects, names_of
 
 MOST_SUBJECTS = 20_000
 
 
 def collected(entries: Entries, sizes: np.ndarray, censored: np.ndarray) -> Dataset:
     sheet, labels = entries.sheet, names_of(entries)
-    table = labels.assign(line=sheet.lines, time=entries.times.values, size=sizes, censored=censored)
+    table = labels.assign(
+        line=sheet.lines, time=entries.times.values, size=sizes, censored=censored, animal=animals_of(entries)
+    )
     left_out = [*entries.left_out, *_unusable(entries, table)]
     # A subject with no measurement at all stays, so that it is reported.
     usable = table[table["time"].notna() & (table["size"].notna() | (labels != "").all(axis=1))]
@@ -91,10 +93,12 @@ def _series(table: pd.DataFrame) -> list[Series]:
         raise InputError(f"the file has more than {MOST_SUBJECTS:,} subjects, which is the limit")
     times, sizes, censored = (table[name].to_numpy() for name in ("time", "size", "censored"))
     groups = table["group"].to_numpy() if "group" in table else np.full(len(table), None)
-    subjects = []
+    animals, subjects = table["animal"].to_numpy(), []
     for name, rows in sorted(members.items(), key=lambda item: item[1][0]):
         kept = rows[np.isfinite(sizes[rows])]
-        subjects.append(Series(times[kept], sizes[kept], str(name), groups[rows[0]], censored[kept]))
+        subjects.append(
+            Series(times[kept], sizes[kept], str(name), groups[rows[0]], censored[kept], animals[rows[0]])
+        )
     return subjects
 
 

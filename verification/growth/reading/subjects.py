@@ -9,7 +9,7 @@ from tumor_model.errors import InputError
 from tumor_model.tables import listed, numerals
 from verification.growth.reading.entries import MEASURE, Entries
 from verification.growth.reading.labels import joined_labels, read_labels
-from verification.growth.reading.vocabulary import MEASURES, says_only
+from verification.growth.reading.vocabulary import MEASURES, SIDES, WITHIN_AN_ANIMAL, says_only, words
 
 _NAMING = ("origin", "subject", "group")
 
@@ -92,6 +92,18 @@ def names_of(entries: Entries) -> pd.DataFrame:
     columns = {"subject": entries.subject, "group": entries.group}
     labels = {role: joined_labels(entries.sheet, names) for role, names in columns.items() if names}
     return pd.DataFrame(labels, pd.RangeIndex(len(entries.sheet)))
+
+
+def animals_of(entries: Entries) -> np.ndarray | None:
+    """The animal of each row, if a column tells apart tumours that share one."""
+
+    def is_within(name: str) -> bool:
+        sides = set(entries.sheet.text(name).str.casefold()) - {""}
+        return bool(WITHIN_AN_ANIMAL.intersection(words(name))) or sides <= SIDES
+
+    bearers = [name for name in entries.subject if not is_within(name)]
+    named = any(entries.roles.get(name, "subject") != "origin" for name in bearers)  # a cage is no animal
+    return joined_labels(entries.sheet, bearers) if named and len(bearers) < len(entries.subject) else None
 
 
 def distinct_subjects(entries: Entries, table: pd.DataFrame) -> pd.Series:

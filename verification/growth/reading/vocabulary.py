@@ -55,6 +55,7 @@ _WORD = re.compile(r"[mcμu]m\^?[23]|[^\W\d_]+")
 NOT_SIZES = {"spread", "derived", "unrelated"}
 MEASURES = NOT_SIZES | {"value", "length", "width", "dimension", "mean"}
 SIDES = {"left", "right", "l", "r", "left flank", "right flank"}
+WITHIN_AN_ANIMAL = {"side", "flank", "site", "lesion", "tumor", "tumour"}
 CONTROLS = {"control", "ctrl", "vehicle", "untreated", "placebo", "dmso", "pbs", "saline"}
 
 
