@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from verification.report.page import Equations, Picture, Section, Table, provenance, to_json
+from verification.report.page import Picture, Section, Table, TypesetEquations, provenance, to_json
 
 
 def _text(text: str) -> str:
@@ -33,7 +33,7 @@ def markdown_files(
     for section in sections:
         blocks.append(f"## {_text(section.title)}")
         for given in section.parts:
-            part = given.table() if isinstance(given, Equations) else given
+            part = given.table() if isinstance(given, TypesetEquations) else given
             if isinstance(part, Picture):
                 name = "-".join(re.findall(r"\w+", part.caption.partition(":")[0].lower())[:6]) + ".png"
                 name = f"{len(images)}-{name}" if name in images else name

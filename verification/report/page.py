@@ -61,7 +61,7 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class Equations:
+class TypesetEquations:
     """Each row has a label, and an equation of the problem language or plain words."""
 
     rows: Sequence[tuple[str, "Syntax | str"]]
@@ -78,7 +78,7 @@ class Equations:
         return Table(["for", "holds"], rows)
 
 
-type Part = str | Table | Picture | Equations  # a str is a paragraph of plain text
+type Part = str | Table | Picture | TypesetEquations  # a str is a paragraph of plain text
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from verification.report.page import Equations, Part, Section, Table
+from verification.report.page import Part, Section, Table, TypesetEquations
 
 if TYPE_CHECKING:
     from tumor_model import Case
@@ -23,7 +23,7 @@ def problem_section(case: "Case") -> Section:
     parts: list[Part] = [f"{case.name} is posed on {case.domain.phrase}{lengths}. {span}"]
     if case.has_equations:
         described = case.problem.definition.description
-        parts += [*([described] if described else []), Equations(list(_rows(case.problem)))]
+        parts += [*([described] if described else []), TypesetEquations(list(_rows(case.problem)))]
     return Section("The problem", [*parts, *case.notes, *([_parameters(case)] if case.declared else [])])
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from tumor_model.files import atomic_path
-from verification.report.page import Equations, Part, Picture, Section, Table, to_json
+from verification.report.page import Part, Picture, Section, Table, TypesetEquations, to_json
 
 TITLES = {"checks": "Accuracy checks", "benchmarks": "Benchmarks"}
 SEEDS = "fixed in each test"
@@ -64,7 +64,7 @@ def save(folder: Path, test: str, sections: Sequence[Section], **about: object) 
 
     def stored(part: Part) -> object:
         if not isinstance(part, Picture):
-            return part.table() if isinstance(part, Equations) else part
+            return part.table() if isinstance(part, TypesetEquations) else part
         png = part.png()
         file = _file_name(part.caption.partition(":")[0], png) + ".png"
         _write(folder / file, png)
