@@ -29,7 +29,7 @@ def save_animation(run: Solution, fields: Sequence[str], path: Path) -> None:
     times = run.time_reached * np.linspace(0, 1, FRAMES) ** 2
     down, across = (len(fields), 3) if run.case.domain.dimension == 3 else panel_grid(len(fields))
     figure = new_figure(2.9 * across + 0.6, 2.4 * down + 0.4)
-    views = []
+    views: list[tuple[View, list[Axes], Strip]] = []
     for field in fields:
         view = View(run, field, times.tolist(), run.time_reached)
         count = len(view.panes) or 1
