@@ -10,6 +10,7 @@ from tumor_model import Solution
 from tumor_model.equations.expression import field
 from tumor_model.runs.budgets import Budgets, ColumnBudget
 from verification.diagnoses.finding import NotChecked, Reading
+from verification.diagnoses.gaps import require_equations_and_rows
 from verification.diagnoses.snapshots import Snapshots
 
 FEWEST_TIMES = 10
@@ -21,15 +22,11 @@ class Balances:
     """Fields that were not predicted are taken from the reference."""
 
     def __init__(self, snapshots: Snapshots) -> None:
-        self._snapshots, self._case = snapshots, snapshots.reference.case
+        self._snapshots = snapshots
 
     def reading(self, columns: Sequence[str]) -> Reading:
-        case, snapshots = self._case, self._snapshots
-        if not case.has_equations:
-            raise NotChecked("It needs the equations, which this run file is too old to hold.")
-        if snapshots.times.size < (1 if case.steady else FEWEST_TIMES):
-            when = "" if case.steady else " at ten or more times"
-            raise NotChecked(f"It needs rows that cover the {case.domain.noun}{when}.")
+        snapshots = self._snapshots
+        require_equations_and_rows(snapshots, FEWEST_TIMES)
         if not (predicted := [column for column in columns if column in snapshots.columns]):
             raise NotChecked("Its fields were not predicted.")
         if not (sizes := {column: self._found[column] for column in predicted if column in self._found}):

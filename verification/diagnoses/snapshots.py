@@ -22,6 +22,7 @@ DRIFT_DEGREE = 3  # of the change in time within a slice
 MOST_SLICES, USUAL_TIMES = 64, 40
 LOOSEST = 1e3  # the condition number past which the rows leave part of the domain free
 STEP = 1e-3  # of the domain's sides, for slopes: long enough for values in single precision
+EDGE_POINTS = 48  # on the boundary, or on a part of it
 FINENESS = 0.3  # of the rule for totals
 
 Reader = Callable[[np.ndarray, np.ndarray, Sequence[str], Derivative], Arrays]  # as Solution.on_grid
@@ -46,6 +47,7 @@ class Snapshots:
     times: np.ndarray  # at which it is known best
     read: Reader
     misfits: Mapping[str, float] = field(default_factory=dict)  # the root mean square that a fit leaves
+    leverage: float = 0.0  # the variance of a fit on the boundary, over that of the rows' scatter
 
     @classmethod
     def of(cls, candidate: Solution, reference: Solution, columns: Sequence[str], end: float) -> Self:
@@ -58,6 +60,7 @@ class Snapshots:
         """The reference, plus a polynomial through a table's gaps in each slice of time that it covers."""
         domain, columns = reference.case.domain, list(rows.gap)
         basis, times, fits, misfits = _Polynomials(domain), [], [], []
+        edge, leverages = basis(domain.boundary_samples(EDGE_POINTS)[0]), []
         many, few = (basis.count(degree) for degree in DEGREES[domain.dimension])
         for chosen in _slices(rows.t, FEWEST_ROWS[domain.dimension]):
             t, terms = rows.t[chosen], basis(rows.points[chosen])
@@ -70,6 +73,7 @@ class Snapshots:
                 fit = gaps @ design @ mixtures / strengths @ mixtures.T
                 fits.append(np.pad(fit[:, :count], [(0, 0), (0, many - count)]))
                 misfits.append(np.mean((gaps - fit @ design.T) ** 2, axis=1))
+                leverages.append(np.mean((edge[:, :count] @ mixtures[:count]) ** 2 @ (1 / strengths)))
                 times.append(np.median(t))
 
         def gap(t: np.ndarray, names: Sequence[str], points: np.ndarray) -> Arrays:
@@ -89,7 +93,9 @@ class Snapshots:
             return cls(reference, (), np.empty(0), read)
         spans = np.gradient(times) if times[1:] else None
         left = dict(zip(columns, np.sqrt(np.average(misfits, axis=0, weights=spans)), strict=True))
-        return cls(reference, columns, np.array(times), read, left)
+        return cls(
+            reference, columns, np.array(times), read, left, float(np.average(leverages, weights=spans))
+        )
 
     @property
     def solution(self) -> Solution:

@@ -100,7 +100,7 @@ def grade_table(table: PointTable, reference: Solution, tolerance: float) -> Com
         caveats=tuple(caveats),
         field_caveats=field_caveats,
         notes=(*notes, *reference_notes(reference), *field_hints(tally)),
-        diagnoses=diagnose(case, rows, Snapshots.fitted(reference, rows)),
+        diagnoses=diagnose(rows, tally, Snapshots.fitted(reference, rows), tolerance),
         history=tally.history(),
         maps=TableMaps(rows, frame),
         coverage={"rows": rows.t.size, **coverage.describe(), "unreached": unreached},

@@ -85,7 +85,9 @@ def compare_columns(
         ungraded=tuple(name for name in case.fields if name not in columns),
         caveats=tuple(caveats),
         notes=(*reference_notes(reference), *field_hints(found.tally)),
-        diagnoses=diagnose(case, found.rows, Snapshots.of(candidate, reference, columns, end)),
+        diagnoses=diagnose(
+            found.rows, found.tally, Snapshots.of(candidate, reference, columns, end), tolerance
+        ),
         history=found.history,
         maps=maps,
     )

@@ -82,7 +82,7 @@ def test_a_function_in_three_dimensions_has_its_true_error():
     decay = 0.4 * np.pi**2 * 2
     size = np.sqrt(1 + (1 - np.exp(-decay)) / decay / 4)
     assert result.fields["u"].relative_l2 == pytest.approx(0.1 * np.sqrt(4 / 3) / size, rel=0.01)
-    assert found(result) == {"broken symmetry", "missed initial state"}
+    assert found(result) == {"broken symmetry", "missed initial state", "broken boundary condition"}
 
 
 @pytest.mark.parametrize(
@@ -173,7 +173,8 @@ def test_a_reference_whose_balance_does_not_close_passes_nothing():
 @pytest.mark.parametrize("as_table", [False, True])
 def test_the_balance_notices_a_solution_of_another_equation(as_table):
     wrong = exact_solution(KILLED.case, {"u": "exp(1.1*t)*(1 - 0.6*step(t - 0.37))"})
-    assert found(grade(tabled(wrong) if as_table else wrong, against=KILLED)) == {"balance of u"}
+    result = grade(tabled(wrong) if as_table else wrong, against=KILLED)
+    assert found(result) == {"balance of u", "growing error"}
 
 
 def test_negative_values_are_a_fault_only_where_the_equations_rule_them_out():
