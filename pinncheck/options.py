@@ -32,6 +32,9 @@ ModelFile = Annotated[
     ),
 ]
 Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The seed of the network's random weights.")]
+Epochs = Annotated[
+    int | None, typer.Option(min=1, help="For pinn-paper: the most epochs.", show_default="2000")
+]
 Minutes = Annotated[
     float | None,
     typer.Option(

@@ -3,7 +3,17 @@ from typing import Annotated
 
 import typer
 
-from pinncheck.options import AsJson, CaseArgument, Force, Minutes, ModelFile, Settings, SolverName, case_from
+from pinncheck.options import (
+    AsJson,
+    CaseArgument,
+    Epochs,
+    Force,
+    Minutes,
+    ModelFile,
+    Settings,
+    SolverName,
+    case_from,
+)
 from pinncheck.results import refuse_mpi
 from verification.studies.solvers import SOLVERS
 
@@ -24,9 +34,7 @@ def solve(
         int | None,
         typer.Option(min=0, max=2**31 - 1, help="For the PINNs' random weights.", show_default="0"),
     ] = None,
-    epochs: Annotated[
-        int | None, typer.Option(min=1, help="For pinn-paper: the most epochs.", show_default="2000")
-    ] = None,
+    epochs: Epochs = None,
     minutes: Minutes = None,
     settings: Settings = None,
     model: ModelFile = None,

@@ -3,7 +3,17 @@ from typing import Annotated
 
 import typer
 
-from pinncheck.options import AsJson, CaseArgument, Minutes, ModelFile, NetworkName, Seed, Settings, case_from
+from pinncheck.options import (
+    AsJson,
+    CaseArgument,
+    Epochs,
+    Minutes,
+    ModelFile,
+    NetworkName,
+    Seed,
+    Settings,
+    case_from,
+)
 from pinncheck.results import Threshold, finish_with_verdict, refuse_mpi
 from pinncheck.terminal import progress_bar
 
@@ -28,6 +38,7 @@ def verify(
     ] = None,
     seed: Seed = 0,
     minutes: Minutes = None,
+    epochs: Epochs = None,
     settings: Settings = None,
     model: ModelFile = None,
     as_json: AsJson = False,
@@ -43,6 +54,13 @@ def verify(
     out = out or Path("reports", f"verify-{Path(case or chosen.name).stem}")
     with progress_bar() as progress:
         result = main_job.verify(
-            chosen, out=out, tolerance=tolerance, seed=seed, solver=solver, minutes=minutes, progress=progress
+            chosen,
+            out=out,
+            tolerance=tolerance,
+            seed=seed,
+            solver=solver,
+            minutes=minutes,
+            epochs=epochs,
+            progress=progress,
         )
     finish_with_verdict(result, as_json)

@@ -46,14 +46,14 @@ class NetworkChoice:
 
 
 def network_for(
-    case: Case, threshold: float, seed: int, name: str | None, minutes: float | None
+    case: Case, threshold: float, seed: int, name: str | None, **limits: float | None
 ) -> NetworkChoice:
     """The one named, or else the fast PINN where it applies, and otherwise the deep one."""
     solver = solver_named(name) if name else usual_network(case)
     if not solver.is_network:
         raise InputError(f"verify compares a network with the reference, and {solver.name} is the reference")
     solver.check_applies(case)
-    options = solver.checked(tolerance=solver.aim(case, threshold), seed=seed, minutes=minutes)
+    options = solver.checked(tolerance=solver.aim(case, threshold), seed=seed, **limits)
     return NetworkChoice(solver, options, solver.settings(case, options))
 
 
@@ -94,15 +94,17 @@ def verify(
     seed: int = 0,
     solver: str | None = None,
     minutes: float | None = None,
+    epochs: int | None = None,
     progress: Progress = silent,
 ) -> Comparison:
     """Solve `case` both ways and compare. The folder `out` gets the report and both run files.
 
-    `solver` names the network, and `minutes` limits the deep one's training.
+    `solver` names the network, `minutes` limits the deep one's training, and `epochs` the recipe's.
     """
     case = as_case(case)
     tolerance = threshold_for(case, tolerance)
-    network, folder = network_for(case, tolerance, seed, solver, minutes), None if out is None else Path(out)
+    network = network_for(case, tolerance, seed, solver, minutes=minutes, epochs=epochs)
+    folder = None if out is None else Path(out)
     if folder:
         check_folder(folder)
     checkpoint = folder and _checkpoint_in(folder, case, network)

@@ -44,9 +44,10 @@ def trained_network(run: Solution | None) -> NetworkSummary | None:
         )
     if isinstance(run.representation, DenseFields) and details.get("best_epoch"):
         networks = [network.layers for network in run.representation.networks]
+        hidden = [[biases.size for _, biases in layers[:-1]] for layers in networks]
         return NetworkSummary(
             "paper's recipe",
-            " and ".join(f"{len(layers) - 1} hidden layers of {layers[0][1].size}" for layers in networks),
+            f"hidden layers of {' and '.join(map(str, hidden))} tanh units",
             "every weight",
             sum(part.size for layers in networks for layer in layers for part in layer),
             details["losses"]["total"][details["best_epoch"] - 1],
