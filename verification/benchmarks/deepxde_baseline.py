@@ -1,20 +1,13 @@
-"""The same equations through DeepXDE, an optional dependency, set up as a careful user would.
+"""The osteosarcoma model through DeepXDE, set up as a careful user would.
 
-Fields and inputs are scaled, arithmetic is in double precision, and L-BFGS follows Adam. One
-[50, 100, 100, 50] tanh network gives all the fields, and the loss weights are the paper's.
+Fields and inputs are scaled. One [50, 100, 100, 50] tanh network gives all the fields, and the loss weights
+are the paper's.
 """
 
-import contextlib
-import multiprocessing
-import os
-import sys
-import time
-from concurrent.futures import ProcessPoolExecutor
-from importlib.util import find_spec
+from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
 
 from pinn.paper import Recipe, conditions, points
 from pinn.paper.networks import centred_in_time
@@ -23,29 +16,19 @@ from tumor_model.equations.arithmetic import Named, Value
 from tumor_model.library.tissue.scaling import ScaledProblem
 from tumor_model.runs.cost import Cost, Stopwatch
 from tumor_model.runs.representations.dense import DenseFields, DenseNetwork
+from verification.benchmarks.deepxde_training import imported, in_own_process, train
 
 SOLVER = "deepxde"
 RECIPE = Recipe(interior_points=2000, initial_points=400, boundary_points=400)  # every step sees them all
-ADAM_SHARE = 0.5  # of the training time
-
-
-def available() -> bool:
-    return find_spec("deepxde") is not None
 
 
 def solve(case: TissueCase, seconds: float, *, seed: int = 0) -> Solution:
-    """Train for `seconds` of wall time. The cost also counts importing DeepXDE and building its graphs."""
-    if not available():
-        raise InputError("this baseline needs DeepXDE: pip install deepxde")
+    """Train for `seconds` of CPU time. The cost also counts importing DeepXDE and building its graphs."""
     if case.model != OSTEOSARCOMA or case.forcing:
         raise InputError("the DeepXDE baseline takes the built-in model, without forcing")
-    # DeepXDE switches TensorFlow's mode and precision for a whole process, so it gets its own.
-    with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
-        network, details, cost = pool.submit(
-            _train, case.scenario, dict(case.parameters), seconds, seed
-        ).result()
-    if not np.isfinite(details["loss"]):
-        raise SolverError("DeepXDE's loss is not finite")
+    network, details, cost = in_own_process(
+        partial(_train, case.scenario, dict(case.parameters), seconds, seed)
+    )
     asked = {"seconds": seconds, "seed": seed}
     return Solution(case, SOLVER, DenseFields([network]), case.duration, asked, details, cost=cost)
 
@@ -53,61 +36,16 @@ def solve(case: TissueCase, seconds: float, *, seed: int = 0) -> Solution:
 def _train(
     scenario: str, parameters: dict[str, float], seconds: float, seed: int
 ) -> tuple[DenseNetwork, dict[str, float], Cost]:
-    stopwatch, case = Stopwatch(), TissueCase(OSTEOSARCOMA, scenario, parameters)
-    os.environ["DDE_BACKEND"] = "tensorflow.compat.v1"  # its one backend that needs TensorFlow alone
-    with contextlib.redirect_stdout(sys.stderr):
-        from pinn.framework import tf  # noqa: I001 - first, to keep TensorFlow quiet
-        import deepxde as dde
-
-        dde.config.set_default_float("float64")
-        dde.config.set_random_seed(seed)
-        model, weights = _model(dde, ScaledProblem(case), seed)
-        model.compile("adam", lr=RECIPE.first_rate, loss_weights=weights)
-        model.train(10**9, display_every=10**9, callbacks=[dde.callbacks.Timer(ADAM_SHARE * seconds / 60)])
-        details = {"adam_steps": model.train_state.iteration}
-        feed = model.net.feed_dict(False, model.data.train_x)
-        details |= _lbfgs(dde, model, feed, (1 - ADAM_SHARE) * seconds)
-        flat, predicted = model.sess.run([tf.compat.v1.trainable_variables(), model.outputs], feed)
+    stopwatch, case, dde = Stopwatch(), TissueCase(OSTEOSARCOMA, scenario, parameters), imported(seed)
+    model, weights = _model(dde, ScaledProblem(case), seed)
+    details = train(dde, model, seconds, weights)
+    feed = model.net.feed_dict(False, model.data.train_x)
+    flat, predicted = model.sess.run([dde.backend.tf.trainable_variables(), model.outputs], feed)
     layers = centred_in_time(list(zip(flat[::2], flat[1::2], strict=True)), case.duration)
     network = DenseNetwork(case.fields, layers)
     if not np.allclose(network(model.data.train_x, None), predicted, rtol=0, atol=1e-10, equal_nan=True):
         raise SolverError("the weights taken from DeepXDE do not reproduce its predictions")
     return network, details, stopwatch.read()
-
-
-def _lbfgs(dde: Any, model: Any, feed: dict[Any, Any], seconds: float) -> dict[str, float]:
-    """SciPy's L-BFGS-B on DeepXDE's loss, with DeepXDE's options.
-
-    DeepXDE's own wrapper feeds trial weights in a way that Keras 3 ignores, so it stops after one step.
-    """
-    tf, variables = dde.backend.tf, dde.backend.tf.trainable_variables()
-    loss = tf.reduce_sum(model.outputs_losses_train[1])
-    weights, gradient = (
-        tf.concat([tf.reshape(part, [-1]) for part in parts], 0)
-        for parts in (variables, tf.gradients(loss, variables))
-    )
-    trial = tf.placeholder(weights.dtype, weights.shape)
-    pieces = tf.split(trial, [variable.shape.num_elements() for variable in variables])
-    assign = [v.assign(tf.reshape(piece, v.shape)) for v, piece in zip(variables, pieces, strict=True)]
-    deadline = time.perf_counter() + seconds
-
-    def loss_and_gradient(flat: np.ndarray) -> Any:
-        model.sess.run(assign, {trial: flat})
-        return model.sess.run((loss, gradient), feed)
-
-    def stop_on_time(flat: np.ndarray) -> None:
-        if time.perf_counter() > deadline:
-            raise StopIteration  # SciPy then returns the weights that it has reached
-
-    options = {key: dde.optimizers.LBFGS_options[key] for key in ("maxcor", "ftol", "gtol", "maxls")}
-    options |= {"maxiter": 10**9, "maxfun": 10**9}
-    start = model.sess.run(weights)
-    before = float(model.sess.run(loss, feed))
-    best = minimize(
-        loss_and_gradient, start, method="L-BFGS-B", jac=True, callback=stop_on_time, options=options
-    )
-    model.sess.run(assign, {trial: best.x})
-    return {"loss_after_adam": before, "lbfgs_steps": int(best.nit), "loss": float(best.fun)}
 
 
 class _LazyJet(Named):

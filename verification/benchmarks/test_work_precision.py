@@ -1,4 +1,4 @@
-"""Error against cost for the reference, the fast PINN and DeepXDE, on one case and one machine."""
+"""Error against cost for the reference, the fast and the deep PINN and DeepXDE, on one case."""
 
 import time
 
@@ -7,9 +7,9 @@ import pytest
 
 import reference
 from tumor_model import load_case, load_run
-from verification.benchmarks import deepxde_baseline
+from verification.benchmarks import deepxde_baseline, deepxde_training
 from verification.benchmarks.timing import timed_command
-from verification.benchmarks.work_precision import Measurement, Yardstick, section
+from verification.benchmarks.work_precision import FineReference, Measurement, section
 from verification.report import Section, Table
 
 CASE = "clusters"
@@ -18,42 +18,45 @@ NAMES = {"fem": "finite elements", "pinn": "fast PINN"}
 
 
 @pytest.fixture(scope="module")
-def yardstick():
-    return Yardstick(reference.solve(load_case(CASE), tolerance=1e-7))
+def truth():
+    return FineReference(reference.solve(load_case(CASE), tolerance=1e-7))
 
 
-def solve(folder, solver, tolerance):
-    path = folder / f"{solver}-{tolerance:g}.run"
-    cost = timed_command(
-        ["pinncheck", "solve", CASE, "--solver", solver, "--tolerance", tolerance, "--out", path]
-    )
+def solve(folder, solver, option, value):
+    path = folder / f"{solver}-{value:g}.run"
+    cost = timed_command(["pinncheck", "solve", CASE, "--solver", solver, option, value, "--out", path])
     return load_run(path), cost
 
 
-def measure_ours(folder, yardstick):
+def measure_ours(folder, truth):
     for tolerance in (1e-2, 1e-4):  # compiles the forms of both degrees, if the cache is cold
         reference.solve(load_case("uniform", {"T": 1, "tumor_width": np.inf}), tolerance=tolerance)
     for solver, tolerances in TOLERANCES.items():
         for tolerance in tolerances:
-            found = yardstick.measure(
-                NAMES[solver], f"tolerance {tolerance:g}", *solve(folder, solver, tolerance)
+            found = truth.measure(
+                NAMES[solver], f"tolerance {tolerance:g}", *solve(folder, solver, "--tolerance", tolerance)
             )
             assert found.error <= tolerance
             yield found
 
 
 @pytest.mark.parametrize(
-    "budgets", [(120,), pytest.param((60, 300, 900), marks=pytest.mark.slow)], ids=["short", "long"]
+    "budgets", [(2,), pytest.param((1, 5, 10), marks=pytest.mark.slow)], ids=["short", "long"]
 )
-def test_work_precision(benchmark, budgets, yardstick, tmp_path, publish):
+def test_work_precision(benchmark, budgets, truth, tmp_path, publish):
     def measure() -> list[Measurement]:
-        found = list(measure_ours(tmp_path, yardstick))
-        for seconds in budgets if deepxde_baseline.available() else ():
-            run = deepxde_baseline.solve(load_case(CASE), seconds)
-            found.append(yardstick.measure("DeepXDE", f"{seconds} s of training", run, run.cost))
+        found = list(measure_ours(tmp_path, truth))
+        for minutes in budgets:
+            run, cost = solve(tmp_path, "pinn-deep", "--minutes", minutes)
+            found.append(truth.measure("deep PINN", f"--minutes {minutes}", run, cost))
+            if deepxde_training.available():
+                run = deepxde_baseline.solve(load_case(CASE), cost.cpu_seconds)
+                found.append(
+                    truth.measure("DeepXDE", f"{cost.cpu_seconds:.0f} CPU s of training", run, run.cost)
+                )
         return found
 
-    publish(section(benchmark.pedantic(measure), yardstick))
+    publish(section(benchmark.pedantic(measure), truth))
 
 
 @pytest.mark.parametrize("scenario", ["uniform", "ring", "clusters", "boundary"])

@@ -26,7 +26,7 @@ class Measurement:
     scattered_seconds: float
 
 
-class Yardstick:
+class FineReference:
     """A much finer reference run, sampled once."""
 
     def __init__(self, truth: Solution) -> None:
@@ -44,7 +44,7 @@ class Yardstick:
         return Measurement(method, setting, error, cost, middle - start, time.perf_counter() - middle)
 
 
-def section(found: Sequence[Measurement], yardstick: Yardstick) -> Section:
+def section(found: Sequence[Measurement], truth: FineReference) -> Section:
     methods = list(dict.fromkeys(m.method for m in found))
     figure = new_figure(9, 3.8)
     for axes, clock in zip(figure.subplots(1, 2, sharey=True), ("wall", "cpu"), strict=True):
@@ -79,7 +79,7 @@ def section(found: Sequence[Measurement], yardstick: Yardstick) -> Section:
     ]
     caption = (
         "Solving includes start-up, with a warm form cache; the last two columns are queries of all fields. "
-        f"Errors are against a reference whose own is estimated at {yardstick.error:.1e}."
+        f"Errors are against a reference whose own is estimated at {truth.error:.1e}."
     )
     parts = [Picture(figure, "Error against the cost of solving."), Table(columns, rows, caption)]
     return Section("Work and precision", [*parts, _at_equal_accuracy(found, methods)])  # type: ignore[list-item]
