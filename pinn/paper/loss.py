@@ -13,6 +13,8 @@ from tumor_model.runs.norms import columns_by_field
 from tumor_model.runs.representations.jets import Channels, Layers
 
 Differentiate = Callable[[Layers, bool, Value, Sequence[str]], Channels]
+Residuals = dict[str, Value]
+Rescale = Callable[[str, Residuals, conditions.Jets, Value], Residuals]  # of a set of points, at times t
 
 # What each set of points needs from the biological network and from the mechanical one.
 DERIVATIVES = {
@@ -31,6 +33,7 @@ def loss_terms(
     flat: Value,
     batch: Mapping[str, conditions.Data],
     differentiate: Differentiate = forward,
+    rescale: Rescale = lambda where, residuals, jets, t: residuals,
 ) -> dict[str, Value]:
     """Each equation's weighted term, their sums "biology" and "mechanics", "initial" and "boundary"."""
     problem, recipe = ScaledProblem(networks.case), networks.recipe
@@ -47,21 +50,27 @@ def loss_terms(
             found |= {name: Named(**{k: c[i] for k, c in columns.items()}) for i, name in enumerate(names)}
         return found
 
-    x, y, t = tf.unstack(batch["interior"][COORDINATES], axis=1)
-    inside = conditions.interior(problem, jets("interior"), x, y, t, batch["interior"])
+    def residuals(where: str) -> Residuals:
+        found, data = jets(where), batch[where]
+        x, y, t = tf.unstack(data[COORDINATES], axis=1)
+        if where == "interior":
+            return rescale(where, conditions.interior(problem, found, x, y, t, data), found, t)
+        if where == "boundary":
+            return rescale(where, conditions.boundary(problem, found, x, y, data), found, t)
+        return rescale(where, conditions.initial(found, data), found, t)
+
+    inside = residuals("interior")
     equations = {
         field: recipe.equation_weights.get(field, 1.0)
         * (1.0 if field == "u" else recipe.time_unit**2)
         * _mean_square(*(inside[column] for column in columns))
         for field, columns in columns_by_field(networks.case).items()
     }
-    x, y, _ = tf.unstack(batch["boundary"][COORDINATES], axis=1)
-    rim = conditions.boundary(problem, jets("boundary"), x, y, batch["boundary"])
     return {f"equation {field}": term for field, term in equations.items()} | {
         "biology": tf.add_n([equations[name] for name in networks.names[0]]),
         "mechanics": equations["p"] + equations["u"],
-        "initial": _mean_square(*conditions.initial(jets("initial"), batch["initial"]).values()),
-        "boundary": _mean_square(*rim.values()),
+        "initial": _mean_square(*residuals("initial").values()),
+        "boundary": _mean_square(*residuals("boundary").values()),
     }
 
 

@@ -24,7 +24,7 @@ SECONDS_BETWEEN_CHECKPOINTS = 20.0
 
 
 @dataclass(frozen=True, eq=False)
-class Training:
+class RecipeTraining:
     """Everything that a run needs to go on. Each epoch makes a new one, so Ctrl-C cannot tear it."""
 
     state: np.ndarray  # the weights and Adam's moments
@@ -82,7 +82,7 @@ def solve(
 
     optimizer = Optimizer(networks)
     first = optimizer.first_state
-    training = Training.from_run(earlier) if earlier else Training(first, first[0])
+    training = RecipeTraining.from_run(earlier) if earlier else RecipeTraining(first, first[0])
 
     def solution(weights: np.ndarray, status: Status) -> Solution:
         details = {"epochs": training.epochs, "best_epoch": training.best_epoch, "losses": training.losses}

@@ -11,9 +11,9 @@ from pinn.paper.networks import Networks
 from pinncheck import app
 from tumor_model import OSTEOSARCOMA, BlowUp, InputError, Solution, SolverError, TissueCase, load_case
 from tumor_model.equations.arithmetic import Named
-from verification.audit import arguments, audit, field_claims, job, measured, published, report, runs
+from verification.audit import arguments, audit, field_claims, job, ladder, measured, published, report, runs
 from verification.audit.claims import Status
-from verification.audit.observations import Observed
+from verification.audit.observations import ObservedRun
 from verification.report import Picture
 from verification.studies.store import Store
 
@@ -37,7 +37,7 @@ def formula(case, level=1.0, end=500.0):
 
 
 def everywhere(level=1.0, end=500.0):
-    return {name: Observed(formula(load_case(name), level, end)) for name in published.SCENARIOS}
+    return {name: ObservedRun(formula(load_case(name), level, end)) for name in published.SCENARIOS}
 
 
 def test_observations_of_known_fields():
@@ -76,7 +76,7 @@ def test_the_arguments_hold_for_the_published_numbers():
 def test_the_arguments_fail_when_their_premises_do(monkeypatch):
     observed = everywhere()
     lopsided = replace(OSTEOSARCOMA, scenarios={"ring": lambda x, y, q: 1 + x})
-    assert arguments.symmetry(Observed(formula(TissueCase(lopsided, "ring")))).status == Status.UNDECIDABLE
+    assert arguments.symmetry(ObservedRun(formula(TissueCase(lopsided, "ring")))).status == Status.UNDECIDABLE
     killer = OSTEOSARCOMA.with_species("C", reaction=lambda s, q: (q.lambda_C - q.lambda_CM * s.M) * s.C)
     assert arguments.killing(TissueCase(killer, "ring")).status == Status.UNDECIDABLE
     monkeypatch.setattr(published, "BOUNDARY_MEAN_C_BOUND", 1e9)
@@ -90,8 +90,14 @@ def test_the_arguments_fail_when_their_premises_do(monkeypatch):
 
 
 @pytest.fixture
-def epochs_run(monkeypatch):
-    """Stand-ins for the three solvers. Returns the list of the recipe's epochs that were run."""
+def trainings():
+    """The seed of each of the ladder's trainings."""
+    return []
+
+
+@pytest.fixture
+def epochs_run(monkeypatch, trainings):
+    """Stand-ins for the solvers. Returns the list of the recipe's epochs that were run."""
     done = []
 
     def fast(self, case, seed):
@@ -111,7 +117,7 @@ def epochs_run(monkeypatch):
 
     def coarse(run):
         grid = measured.ErrorGrid(run.case, *run.case.domain.quadrature(0.05), np.ones(1), np.ones(1))
-        return measured.Gauge(run, grid)
+        return measured.ErrorMeasure(run, grid)
 
     def solve(case, **options):
         if case.scenario == "uniform":
@@ -122,12 +128,27 @@ def epochs_run(monkeypatch):
         if run.solver != "fem":  # a formula has no arrays to store
             original(run, path)
 
+    class Scripted:
+        """The logarithm keeps the tumour, and SOAP diverges with one seed."""
+
+        def __init__(self, case, variant, epochs):
+            self.case, self.variant = case, variant
+
+        def train(self, seed):
+            if self.variant.soap and seed == 1:
+                raise SolverError("it diverged")
+            trainings.append(seed)
+            return Named(level=0.9 - 0.1 * seed if self.variant.log_cancer else 0.01, loss=1.0)
+
+    monkeypatch.setattr("pinn.ladder.training.VariantTrainer", Scripted)
+    monkeypatch.setattr(ladder, "as_solution", lambda network, case: formula(case, network.level))
+    monkeypatch.setattr("pinn.deep.solve", lambda case, **options: formula(case, 1.002))
     monkeypatch.setitem(vars(reference), "solve", solve)
     monkeypatch.setattr(Solution, "save", save)
     monkeypatch.setattr(runs.Runs, "fast_pinn", fast)
     monkeypatch.setattr(optimizer, "Optimizer", scripted)
-    monkeypatch.setattr(measured.Gauge, "standard", coarse)
-    monkeypatch.setattr(measured.Gauge, "quick", coarse)
+    monkeypatch.setattr(measured.ErrorMeasure, "standard", coarse)
+    monkeypatch.setattr(measured.ErrorMeasure, "quick", coarse)
     monkeypatch.setattr("verification.figures.panes.PIXELS", {2: 5})
     monkeypatch.setattr(report.pictures.figures, "average_curves", lambda *arguments: None)
     monkeypatch.setattr(Picture, "png", lambda self: b"")
@@ -152,6 +173,8 @@ def test_the_command_says_what_was_run(epochs_run, tmp_path):
     assert data["pinn"]["ring"]["errors"]["C"] == pytest.approx(1e-3)
     assert data["pinn"]["boundary"] == {"failure": "too hard"}
     assert {claim["status"] for claim in data["claims"]["training"]} == {"not tested"}
+    assert data["ladder"]["epochs"] == 2
+    assert "Other readings of the recipe" in (tmp_path / "report.html").read_text()
     assert "theirs kept the tumour" in data["summary"]
     assert "The cap was 2 and the paper's is 2000" in data["summary"]
     assert "the fast PINN gave no solution: too hard" in (tmp_path / "report.html").read_text()
@@ -166,8 +189,21 @@ def test_a_full_audit_judges_training_and_writes_markdown(epochs_run, tmp_path, 
     assert result.comparisons["5,000 points"].run.settings["interior_points"] == 5000
     page = report.write(result, tmp_path, markdown=True).read_text()
     images = [path.name for path in tmp_path.glob("*.png")]
-    assert len(images) == page.count("![") == 12
+    assert len(images) == page.count("![") == 13
     assert all(f"({name})" in page for name in images)
+
+
+def test_the_ladder_alone_reports_each_seed_and_trains_once(epochs_run, trainings, tmp_path, monkeypatch):
+    monkeypatch.setitem(vars(reference), "solve", lambda case, **options: formula(case))
+    words = ["audit", "--only", "ladder", "--full", "--markdown", "--out", str(tmp_path), "--workers", "1"]
+    for _ in range(2):
+        CliRunner().invoke(app, words, catch_exceptions=False)
+        assert (epochs_run, len(trainings)) == ([], 12 * 3 - 1)
+    page = (tmp_path / "ladder" / "README.md").read_text()
+    assert "25 epochs a rung on uniform, the median error in C is 99% for the recipe and 0.2% for" in page
+    assert "with every seed is “+ the logarithm of C”. Of 6 other readings of the recipe, none kept" in page
+    assert "| + SOAP for Adam | 0.1, failed, 0.3 | 0.2 |" in page
+    assert "+ SOAP for Adam, seed 1: it diverged." in page
 
 
 def test_runs_are_reused_only_for_the_same_question(epochs_run, tmp_path):

@@ -1,5 +1,5 @@
 """The audit of the published results. docs/audit.md describes it."""
 
-from verification.audit.job import Audit, audit
+from verification.audit.job import Audit, audit, ladder_alone
 
-__all__ = ["Audit", "audit"]
+__all__ = ["Audit", "audit", "ladder_alone"]

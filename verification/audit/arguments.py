@@ -11,8 +11,8 @@ import numpy as np
 from tumor_model import OSTEOSARCOMA, TissueCase
 from tumor_model.equations.arithmetic import Named, State
 from verification.audit import published
-from verification.audit.claims import Claim, Status, listed, number, ruled_out_if
-from verification.audit.observations import DAYS, Observed
+from verification.audit.claims import PaperClaim, Status, listed, number, ruled_out_if
+from verification.audit.observations import DAYS, ObservedRun
 
 # Two bounds treat the reported curves as smooth and the cells as mixed. They must fail by this factor.
 MARGIN = 100
@@ -33,7 +33,7 @@ def starts_symmetric(case: TissueCase) -> bool:
     return all(np.allclose(here[name], opposite[name], rtol=1e-12, atol=0) for name in here)
 
 
-def symmetry(observed: Observed) -> Claim:
+def symmetry(observed: ObservedRun) -> PaperClaim:
     case = observed.case
     day, reported = ONE_SIDED[case.scenario]
     symmetric = starts_symmetric(case)
@@ -42,7 +42,7 @@ def symmetry(observed: Observed) -> Claim:
         "equations prefer no direction, so a symmetric start stays symmetric. In the reference, the half "
         f"turn changes C on day {day} by this fraction of its peak: {number(observed.asymmetry(day))}."
     )
-    return Claim("§4.3", f"{case.scenario}: {reported}.", found, ruled_out_if(symmetric))
+    return PaperClaim("§4.3", f"{case.scenario}: {reported}.", found, ruled_out_if(symmetric))
 
 
 def least_necrosis() -> float:
@@ -55,9 +55,9 @@ def least_necrosis() -> float:
     return float(peak * least_contact / most_contact * filling)
 
 
-def necrosis() -> Claim:
+def necrosis() -> PaperClaim:
     least, reported = least_necrosis(), published.MEANS["N", 500]["uniform"]
-    return Claim(
+    return PaperClaim(
         "§4.4",
         f"boundary: mean N rises to {number(published.PEAKS['N']['boundary'])} while the tumour is extinct. "
         f"uniform: it ends at {number(reported)} with a large tumour.",
@@ -81,9 +81,9 @@ def macrophages_can_kill(case: TissueCase) -> bool:
     return not all(slope.is_nonnegative for slope in slopes)
 
 
-def killing(case: TissueCase) -> Claim:
+def killing(case: TissueCase) -> PaperClaim:
     can = macrophages_can_kill(case)
-    return Claim(
+    return PaperClaim(
         "§4.3, §4.5",
         "ring and boundary: the tumour is held back where it meets macrophages, which kill it.",
         "The reactions allow that."
@@ -94,11 +94,11 @@ def killing(case: TissueCase) -> Claim:
     )
 
 
-def extinction() -> Claim:
+def extinction() -> PaperClaim:
     case = TissueCase(OSTEOSARCOMA, "boundary")
     x, y, weights = case.disk.quadrature()
     start, bound = float(case.initial(x, y)["C"] @ weights), published.BOUNDARY_MEAN_C_BOUND
-    return Claim(
+    return PaperClaim(
         "§4.4, §4.5",
         f"boundary: mean C stays below {number(bound)} for the entire 500 days.",
         f"The initial tumour of §4.3 has a mean of {number(start)}. This excludes the first days, not "
@@ -107,7 +107,7 @@ def extinction() -> Claim:
     )
 
 
-def interferon(observed: Observed) -> Claim:
+def interferon(observed: ObservedRun) -> PaperClaim:
     peaks = [published.PEAKS["I"][name] / published.PEAKS["Tc"][name] for name in published.SCENARIOS]
     ends = [
         published.MEANS["I", 500][name] / published.MEANS["Tc", 500][name] for name in published.SCENARIOS
@@ -119,7 +119,7 @@ def interferon(observed: Observed) -> Claim:
     )
     with np.errstate(invalid="ignore", divide="ignore"):
         ratio = (observed.means["I"] / observed.means["Tc"])[DAYS >= 1]
-    return Claim(
+    return PaperClaim(
         "§4.4",
         f"The peaks of I and Tc have the ratios {listed(peaks)}; their values on day 500 have "
         f"{listed(ends)}.",
@@ -139,9 +139,9 @@ def least_rim_movement() -> float:
     return published.R / 2 * (2 / 3) * swelling
 
 
-def displacement(observed: Observed) -> Claim:
+def displacement(observed: ObservedRun) -> PaperClaim:
     least = least_rim_movement()
-    return Claim(
+    return PaperClaim(
         "§5",
         f"Displacements stay below {number(published.DISPLACEMENT_BOUND)} m.",
         "On a traction-free disk, mean ∇·u = mean(K ΔV + alpha p) / (λ + μ). If the paper's K is "
@@ -151,7 +151,7 @@ def displacement(observed: Observed) -> Claim:
     )
 
 
-def claims(observed: Mapping[str, Observed]) -> list[Claim]:
+def claims(observed: Mapping[str, ObservedRun]) -> list[PaperClaim]:
     return [
         *(symmetry(observed[scenario]) for scenario in ONE_SIDED),
         necrosis(),

@@ -34,7 +34,7 @@ MEANINGS = {
 
 
 @dataclass(frozen=True)
-class Claim:
+class PaperClaim:
     where: str
     reported: str
     found: str

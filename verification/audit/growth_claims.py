@@ -1,10 +1,10 @@
 """The claims of Rodrigues (2024). Its data are complete, so none is undecidable."""
 
-from verification.audit.claims import Claim, agrees, judged, listed
+from verification.audit.claims import PaperClaim, agrees, judged, listed
 from verification.growth import v79
 
 
-def claims() -> list[Claim]:
+def claims() -> list[PaperClaim]:
     rows = {(row.law, row.source): row for row in v79.comparison()}
     found = []
     for law, table in (("verhulst", "Table 2"), ("montroll", "Table 3")):
@@ -17,7 +17,7 @@ def claims() -> list[Claim]:
             rows[law, "best fit, initial value free"],
         )
         found.append(
-            Claim(
+            PaperClaim(
                 table,
                 f"{law.title()}'s law fits the V79 data with {values}.",
                 f"Integrated from the first measurement, these give an RMSE of {given.rmse:.3f}; the "
@@ -35,13 +35,13 @@ def claims() -> list[Claim]:
     )
     return [
         *found,
-        Claim(
+        PaperClaim(
             "§5",
             f"Both laws predict the level of saturation ({listed(given_level)}).",
             f"The best fits saturate at {listed(best_level)}.",
             judged(all(map(agrees, given_level, best_level))),
         ),
-        Claim(
+        PaperClaim(
             "§5",
             "Montroll's law fits better than Verhulst's.",
             f"The best RMSE is {pinned[1]:.3f} against {pinned[0]:.3f}, or {free[1]:.3f} against "

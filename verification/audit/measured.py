@@ -16,18 +16,18 @@ Errors = dict[str, float]
 
 
 @dataclass(frozen=True, eq=False)
-class Gauge:
+class ErrorMeasure:
     """Measures relative L2 errors against one reference, over the days that it reaches."""
 
     reference: Solution
     grid: ErrorGrid
 
     @classmethod
-    def standard(cls, reference: Solution) -> "Gauge":
+    def standard(cls, reference: Solution) -> "ErrorMeasure":
         return cls(reference, ErrorGrid.following(reference))
 
     @classmethod
-    def quick(cls, reference: Solution) -> "Gauge":
+    def quick(cls, reference: Solution) -> "ErrorMeasure":
         """A small share of the standard grid's points, for the hundreds of snapshots."""
         times, weights = gauss_panels(np.r_[0, np.geomspace(1e-4, 0.1, 7)[:-1], np.linspace(0.1, 1, 10)], 3)
         space = reference.case.domain.quadrature(0.25)
@@ -45,7 +45,7 @@ class Gauge:
 
 
 @dataclass(frozen=True, eq=False)
-class Measured:
+class MeasuredRun:
     run: Solution
     errors: Errors
     history: Mapping[int, Errors]  # by epoch; empty for the fast PINN

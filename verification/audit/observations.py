@@ -14,7 +14,7 @@ DAYS = np.r_[0, np.geomspace(0.01, 1, 21)[:-1], np.arange(1, published.T + 1)]
 
 
 @dataclass(frozen=True)
-class Observed:
+class ObservedRun:
     solution: Solution
 
     @property

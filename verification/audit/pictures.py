@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from tumor_model import Solution
 from verification import figures
 from verification.audit.job import Audit
-from verification.audit.measured import Measured
+from verification.audit.measured import MeasuredRun
 from verification.report import Picture, new_figure
 
 LOSS_TERMS = ("total", "biology", "mechanics", "initial", "boundary")
@@ -74,7 +74,7 @@ def _lines(axes: Axes, epochs: list[int], curves: Mapping[str, list[float]]) -> 
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def losses_and_errors(trainings: Mapping[str, Measured], caption: str) -> Picture:
+def losses_and_errors(trainings: Mapping[str, MeasuredRun], caption: str) -> Picture:
     figure = new_figure(10.0, 2.1 * len(trainings) + 1.0)
     grid = figure.subplots(len(trainings), 3, sharex=True, sharey="col", squeeze=False)
     for panels, (label, training) in zip(grid, trainings.items(), strict=True):

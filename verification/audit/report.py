@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-from verification.audit import pictures, published
+from verification.audit import ladder_report, pictures, published
 from verification.audit.claims import MEANINGS, number
 from verification.audit.job import Audit
-from verification.audit.measured import Measured
-from verification.audit.observations import Observed
+from verification.audit.ladder import RecipeLadder
+from verification.audit.measured import MeasuredRun
+from verification.audit.observations import ObservedRun
 from verification.audit.summary import as_data, history_rows
 from verification.audit.tables import convergence_table, cost_table, error_table, final_losses
 from verification.growth.v79 import comparison_table
@@ -37,7 +39,7 @@ def _scope(audit: Audit) -> Section:
         else "Four assumed rates were chosen to keep uniform near the paper's ranges, so agreement "
         "there is not independent evidence.",
     ]
-    ours = Observed(audit.trainings["uniform"].run).largest("C", 300)
+    ours = ObservedRun(audit.trainings["uniform"].run).largest("C", 300)
     parts.append(
         f"On day 300 of uniform, the largest C is {number(ours)} in our run of the recipe and "
         f"{number(published.LARGEST_C[300]['uniform'])} in the paper. The errors below are those of "
@@ -49,7 +51,7 @@ def _scope(audit: Audit) -> Section:
                 f"{scenario}: the solution blows up near day {reference.time_reached:.4g}. "
                 "Errors cover the days before that."
             )
-    movement = max(abs(Observed(run).rim_movement(run.time_reached)) for run in audit.references.values())
+    movement = max(abs(ObservedRun(run).rim_movement(run.time_reached)) for run in audit.references.values())
     if movement > 0.1 * published.R:
         parts.append(
             f"The rim moves by {movement / published.R:.0%} of the radius, outside small-strain theory."
@@ -60,7 +62,7 @@ def _scope(audit: Audit) -> Section:
     return Section("Scope", parts)
 
 
-def _comparison_section(runs: Mapping[str, Measured]) -> Section:
+def _comparison_section(runs: Mapping[str, MeasuredRun]) -> Section:
     fields = list(next(iter(runs.values())).errors)
     rows = [
         [label, t.run.details["epochs"], *final_losses(t), *t.errors.values()] for label, t in runs.items()
@@ -97,6 +99,7 @@ def sections(audit: Audit) -> list[Section]:
             [error_table(audit), convergence_table(audit), history, cost_table(audit)],
         ),
         *([_comparison_section(comparisons)] if audit.comparisons else []),
+        *(ladder_report.sections(audit.ladder) if audit.ladder else []),
         _claims(audit),
         Section("Initial state", pictures.initial_state(audit)),
         Section("Cancer cells", [pictures.cancer_maps(audit, name) for name in audit.references]),
@@ -109,15 +112,32 @@ def write(audit: Audit, folder: Path, *, markdown: bool = False) -> Path:
     """Write the page, its data and history.csv. With `markdown`, the page is README.md with PNG files."""
     import pandas as pd
 
+    seed = audit.trainings["uniform"].run.settings["seed"]
+    history = {"history.csv": pd.DataFrame(history_rows(audit)).to_csv(index=False).encode()}
+    return _write(folder, TITLE, sections(audit), as_data(audit), seed, markdown, history)
+
+
+def write_ladder(ladder: RecipeLadder, folder: Path, *, markdown: bool = False) -> Path:
+    parts, data = ladder_report.sections(ladder), ladder_report.as_data(ladder)
+    return _write(folder, ladder_report.TITLE, parts, data, ladder.seeds[0], markdown, {})
+
+
+def _write(
+    folder: Path,
+    title: str,
+    parts: list[Section],
+    data: dict[str, Any],
+    seed: int,
+    markdown: bool,
+    more: Mapping[str, bytes],
+) -> Path:
     from verification.report.markdown import markdown_files
 
-    parts, data, seed = sections(audit), as_data(audit), audit.trainings["uniform"].run.settings["seed"]
-    files = markdown_files(TITLE, data["summary"], parts, data, seed) if markdown else {}
-    names = [*(files or REPORT_FILES), "history.csv"]
+    files = markdown_files(title, data["summary"], parts, data, seed) if markdown else {}
+    names = [*(files or REPORT_FILES), *more]
     with replacing(folder, names) as scratch:
-        pd.DataFrame(history_rows(audit)).to_csv(scratch / names[-1], index=False)
-        for name, content in files.items():
+        for name, content in {**files, **more}.items():
             (scratch / name).write_bytes(content)
         if not markdown:
-            write_report(scratch / names[0], TITLE, parts, summary=data["summary"], data=data, seed=seed)
+            write_report(scratch / names[0], title, parts, summary=data["summary"], data=data, seed=seed)
     return folder / names[0]

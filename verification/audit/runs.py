@@ -8,6 +8,8 @@ from tumor_model import BlowUp, Solution, TissueCase
 from verification.studies.solvers import FAST_PINN, RECIPE
 from verification.studies.store import Request, Store
 
+REFERENCE_TOLERANCE = 1e-5
+
 # Section 4.2 of the paper, on the uniform scenario.
 COMPARISONS: dict[str, dict[str, Any]] = {
     "5,000 points": {"interior_points": 5000},
@@ -25,7 +27,7 @@ def is_snapshot(epoch: int) -> bool:
 class Runs:
     store: Store
 
-    def reference(self, case: TissueCase, tolerance: float) -> Solution:
+    def reference(self, case: TissueCase, tolerance: float = REFERENCE_TOLERANCE) -> Solution:
         """If the equations blow up, this is the solution up to that day."""
         try:
             return self.store.run(Request(case, options={"tolerance": tolerance}))

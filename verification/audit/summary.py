@@ -3,10 +3,10 @@
 from collections import Counter
 from typing import Any
 
-from verification.audit import published
+from verification.audit import ladder_report, published
 from verification.audit.claims import Status
 from verification.audit.job import FULL_EPOCHS, Audit
-from verification.audit.measured import Measured
+from verification.audit.measured import MeasuredRun
 
 
 def _span(values: list[float], form: str) -> str:
@@ -47,11 +47,11 @@ def headline(audit: Audit) -> str:
         text += (
             f" The fast PINN solved {len(audit.fast)} of 4 scenarios, with no error above {100 * worst:.2g}%."
         )
-    return text
+    return f"{text} {ladder_report.headline(audit.ladder)}" if audit.ladder else text
 
 
 def as_data(audit: Audit) -> dict[str, Any]:
-    def trained(training: Measured) -> dict[str, Any]:
+    def trained(training: MeasuredRun) -> dict[str, Any]:
         details = {key: training.run.details[key] for key in ("epochs", "best_epoch")}
         losses = {term: training.final_loss(term) for term in training.losses}
         return details | {
@@ -73,6 +73,7 @@ def as_data(audit: Audit) -> dict[str, Any]:
         "pinn-paper": {name: trained(training) for name, training in audit.trainings.items()},
         "comparisons": {label: trained(training) for label, training in audit.comparisons.items()},
         "claims": dict(audit.claims),
+        "ladder": audit.ladder and ladder_report.as_data(audit.ladder),
     }
 
 

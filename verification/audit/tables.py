@@ -5,7 +5,7 @@ from typing import Any
 from verification.audit import pictures, published
 from verification.audit.claims import number
 from verification.audit.job import Audit
-from verification.audit.measured import Measured
+from verification.audit.measured import MeasuredRun
 from verification.report import Table
 
 
@@ -24,7 +24,7 @@ def error_table(audit: Audit) -> Table:
     return Table(["Scenario", "Solver", *fields], rows, caption)
 
 
-def final_losses(training: Measured) -> list[float]:
+def final_losses(training: MeasuredRun) -> list[float]:
     return [training.final_loss(term) for term in ("total", "biology", "mechanics")]
 
 

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
 from verification.audit import published
-from verification.audit.claims import Claim, Status, agrees, judged, listed, number
-from verification.audit.measured import Measured
+from verification.audit.claims import PaperClaim, Status, agrees, judged, listed, number
+from verification.audit.measured import MeasuredRun
 
 Finding = tuple[str, str, str, bool]  # where, the claim, what we find, and whether they agree
 
 
-def _scenarios(trainings: Mapping[str, Measured]) -> Iterator[Finding]:
+def _scenarios(trainings: Mapping[str, MeasuredRun]) -> Iterator[Finding]:
     def final(term: str) -> list[float]:
         return [trainings[scenario].final_loss(term) for scenario in published.SCENARIOS]
 
@@ -51,8 +51,8 @@ def _scenarios(trainings: Mapping[str, Measured]) -> Iterator[Finding]:
     )
 
 
-def _comparisons(base: Measured, others: Mapping[str, Measured]) -> Iterator[Finding]:
-    def describe(runs: list[Measured]) -> tuple[list[float], str]:
+def _comparisons(base: MeasuredRun, others: Mapping[str, MeasuredRun]) -> Iterator[Finding]:
+    def describe(runs: list[MeasuredRun]) -> tuple[list[float], str]:
         losses = [run.final_loss("biology") for run in runs]
         return (
             losses,
@@ -77,17 +77,17 @@ def _comparisons(base: Measured, others: Mapping[str, Measured]) -> Iterator[Fin
 
 
 def claims(
-    trainings: Mapping[str, Measured], comparisons: Mapping[str, Measured], in_full: bool
-) -> list[Claim]:
+    trainings: Mapping[str, MeasuredRun], comparisons: Mapping[str, MeasuredRun], in_full: bool
+) -> list[PaperClaim]:
     found = [
         *_scenarios(trainings),
         *(_comparisons(trainings["uniform"], comparisons) if comparisons else ()),
     ]
     trained = [
-        Claim(where, reported, text, judged(same, inputs_known=False) if in_full else Status.NOT_TESTED)
+        PaperClaim(where, reported, text, judged(same, inputs_known=False) if in_full else Status.NOT_TESTED)
         for where, reported, text, same in found
     ]
-    skipped = Claim(
+    skipped = PaperClaim(
         "§4.2", "More points and the chosen architecture lower the loss.", "Not run.", Status.NOT_TESTED
     )
     return trained if comparisons else [*trained, skipped]

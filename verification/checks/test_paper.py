@@ -9,10 +9,12 @@ from pinn.paper.points import shuffled_batches, training_sets
 from tumor_model import load_case
 from tumor_model.library.tissue.mechanics import lame
 from tumor_model.library.tissue.scaling import ScaledProblem
-from verification.audit.measured import Gauge
-from verification.audit.observations import DAYS, Observed
-from verification.benchmarks import deepxde_baseline
+from verification import verify
+from verification.audit.measured import ErrorMeasure
+from verification.audit.observations import DAYS, ObservedRun
+from verification.benchmarks import deepxde_baseline, deepxde_training
 from verification.report import Section, Table
+from verification.verdicts.networks import trained_network
 
 
 def test_training_matches_keras_adam_on_nested_tapes():
@@ -46,11 +48,15 @@ def test_training_matches_keras_adam_on_nested_tapes():
     np.testing.assert_allclose(state[0], weights, atol=1e-6, rtol=0)
 
 
-def test_a_brief_training_and_the_quick_measure_of_its_error(reference_run, publish):
+def test_a_brief_training_and_the_quick_measure_of_its_error(reference_run, publish, monkeypatch):
     reference = reference_run("clusters")
-    run = paper.solve(reference.case, epochs=10)
+    monkeypatch.setattr("verification.verdicts.main_job.solve_reference", lambda *arguments: reference)
+    result = verify(reference.case, solver="pinn-paper", epochs=10)
+    run = result.candidate
+    assert (result.verdict, run.details["epochs"]) == ("fail", 10)
+    assert "[50, 100, 100, 50] and [30, 60, 30]" in trained_network(run).size
     losses = run.details["losses"]["total"]
-    standard, quick = Gauge.standard(reference).errors(run), Gauge.quick(reference).errors(run)
+    standard, quick = ErrorMeasure.standard(reference).errors(run), ErrorMeasure.quick(reference).errors(run)
     rows = [["standard", *standard.values()], ["quick", *quick.values()]]
     caption = f"Errors after 10 epochs, as the loss fell from {losses[0]:.3g} to {losses[-1]:.3g}."
     publish(Section("The paper's recipe", [Table(["grid", *standard], rows, caption)]))
@@ -60,7 +66,7 @@ def test_a_brief_training_and_the_quick_measure_of_its_error(reference_run, publ
 
 @pytest.mark.parametrize("scenario", ["ring", "clusters"])
 def test_the_reference_obeys_the_audits_arguments(reference_run, scenario):
-    seen = Observed(reference_run(scenario))
+    seen = ObservedRun(reference_run(scenario))
     q, means = seen.solution.case.q, seen.means
     assert seen.asymmetry(300) < 1e-5
 
@@ -81,10 +87,10 @@ def test_the_reference_obeys_the_audits_arguments(reference_run, scenario):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not deepxde_baseline.available(), reason="DeepXDE is not installed")
+@pytest.mark.skipif(not deepxde_training.available(), reason="DeepXDE is not installed")
 def test_the_deepxde_baseline_trains():
     case = load_case("clusters")
-    run = deepxde_baseline.solve(case, 90)
+    run = deepxde_baseline.solve(case, 30)
     assert min(run.details["adam_steps"], run.details["lbfgs_steps"]) > 10
     assert run.details["loss"] < 0.9 * run.details["loss_after_adam"]
     x, y = case.disk.sunflower(200)
