@@ -61,6 +61,8 @@ def attempt(
         noise = np.zeros(len(case.unknowns))
         try:
             for snapshot in march(stepper, system.equations.problem, step_tolerance, times):
+                if not snapshot.order and stepper.undrained is not None:
+                    recording.add(snapshot.t, 0, system.layout.owned(stepper.undrained))
                 recording.add(snapshot.t, snapshot.order, system.layout.owned(snapshot.state))
                 survey.add(snapshot.t, snapshot.state)
                 noise = np.maximum(noise, NOISE_MARGIN * stepper.newton.noise)

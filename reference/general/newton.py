@@ -1,6 +1,6 @@
 """Solving the nonlinear equations of a step, by accelerated sweeps over the blocks of an old Jacobian."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,6 +32,10 @@ class Task:
 
     now: Instant
     offset: np.ndarray
+    unconditioned: Collection[str] = ()  # columns that keep the guess's values where conditions give them
+
+    def impose_values(self, system: System, state: np.ndarray) -> None:
+        system.impose_values(state, self.now.t, [c for c in system.values if c not in self.unconditioned])
 
 
 @dataclass(eq=False)
@@ -163,7 +167,7 @@ class Newton:
         """A better state, from one pass of block Gauss–Seidel."""
         self.sweeps += 1
         state, (residual, change) = state.copy(), np.zeros((2, self._layout.size))
-        self.system.impose_values(state, task.now.t, list(self._rows))
+        task.impose_values(self.system, state)
         for stage in self._stages:
             rows = [self._layout.rows[column] for column in stage.block.columns]
             stage.form(state, task.now, residual)

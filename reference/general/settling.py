@@ -33,7 +33,7 @@ def settled(
 def _lifted(newton: Newton, guess: np.ndarray, task: Task) -> np.ndarray:
     """With the boundary's values, carried smoothly inwards. A bare jump would invert cells, or overshoot."""
     system, given = newton.system, guess.copy()
-    system.impose_values(given, task.now.t, system.case.fields)
+    task.impose_values(system, given)
     if not system.norms(given - guess).any():
         return guess
     lifted = given + newton.response(guess, NUDGE * (given - guess), task.now) / NUDGE
@@ -71,7 +71,7 @@ def _relaxed(
     invented = {**rows, **{column: equations.balance(column, field(column)) for column in instant}}
     stored = Form(system.assembler, {column: Row(field(column)) for column in instant})
     for _ in range(MOST_INVENTED_STEPS if instant else 0):
-        step = Task(Instant(task.now.t, rate), task.offset - rate * stored(state, task.now))
+        step = Task(Instant(task.now.t, rate), task.offset - rate * stored(state, task.now), task.unconditioned)
         newton.use(invented)
         newton.linearise(state, step.now)
         moved = newton.iterate(state, step, lambda norms: ROUGHLY * norms)

@@ -1,6 +1,6 @@
 """Backward differences of the stored quantities, and consistent states at the start and after events."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from dataclasses import field as default
 
@@ -66,6 +66,7 @@ class Stepper:
         self._slack = np.array([SLACK if _forgets(system, u.columns[0]) else 1 for u in system.case.unknowns])
         self._floors = _floors_for(system, lessons)
         self._guess, self._started = guess, False
+        self.undrained: np.ndarray | None = None  # the given state at a restart, if it breaks a condition
         self.history: History
         self._stored: History
         self._usual, self._wasted, self._mean_sweeps = 0, 0, 0.0
@@ -83,13 +84,14 @@ class Stepper:
         else:
             before = system.start_at_nodes if self._guess is None else self._guess
             given, offset = self._start(t)
-        rows = {
-            column: Row(field(column) if column in given else equations.balances[column].storage)
-            if equations.evolves(column)
-            else row
-            for column, row in self._rows.items()
-        }
-        state = settled(self.newton, rows, before, Task(Instant(t), -offset), self._settling)
+        state, self.undrained = None, self._undrained(before, t, given, offset)
+        if self.undrained is not None:
+            # A layer of no thickness drains at once, so what is stored stays. If the condition acted on
+            # the given values instead, whole cells would drain, and that loss would last.
+            kept = Task(Instant(t), -self._storage(self.undrained, Instant(t)))
+            state = self._consistent(self.undrained, kept, ())
+        if state is None:  # or the storage does not determine the fields
+            state = self._consistent(before, Task(Instant(t), -offset), given)
         if state is None:
             raise self.watch.unsettled(t, before)
         self._check_forces(state, t)
@@ -135,6 +137,29 @@ class Stepper:
 
     def stalled(self, t: float) -> SolverError:
         return self.watch.stalled(t, self.history)
+
+    def _consistent(self, guess: np.ndarray, task: Task, given: Collection[str]) -> np.ndarray | None:
+        """The state with the task's integrals: of the `given` columns, and of the others' storage."""
+        equations = self._equations
+        rows = {
+            column: Row(field(column) if column in given else equations.balances[column].storage)
+            if equations.evolves(column)
+            else row
+            for column, row in self._rows.items()
+        }
+        return settled(self.newton, rows, guess, task, self._settling)
+
+    def _undrained(
+        self, before: np.ndarray, t: float, given: Mapping[str, Expr], offset: np.ndarray
+    ) -> np.ndarray | None:
+        """The state with the `given` values right up to the boundary, if they break a condition there."""
+        system = self._system
+        guess = system.with_boundary_values(before, t, given)
+        conditioned = guess.copy()
+        system.impose_values(conditioned, t, list(given))
+        if (system.norms(conditioned - guess) <= self._tolerance * system.norms(guess)).all():
+            return None
+        return self._consistent(guess, Task(Instant(t), -offset, given), given)
 
     def _held(self, state: np.ndarray, t: float) -> np.ndarray:
         """The integrals of every storage, and then the carriers' at each point."""

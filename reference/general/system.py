@@ -70,6 +70,14 @@ class System:
             if values := self.values.get(column):
                 state[self.layout.rows[column]][values.nodes] = values(state, t)
 
+    def with_boundary_values(self, state: np.ndarray, t: float, given: Mapping[str, Expr]) -> np.ndarray:
+        """A copy in which these expressions of `state` stand wherever a condition gives a column's value."""
+        changed = state.copy()
+        for column in (column for column in given if column in self.values):
+            values = _Values(self, column, dict.fromkeys(self.equations.values[column], given[column]))
+            changed[self.layout.rows[column]][values.nodes] = values(state, t)
+        return np.nan_to_num(changed, posinf=0, neginf=0)
+
     def _weights(self) -> np.ndarray:
         """The mass matrix's diagonal, scaled to sum to 1 for each column."""
         weights = np.zeros(self.layout.size)

@@ -40,11 +40,12 @@ def test_orders_of_the_general_elements(name, diffusivity, holds):
 
 
 @pytest.mark.slow
-@pytest.mark.xfail(strict=True, reason="the order of N in L2 is 2.71 on these meshes, and 2.8 is required")
 def test_orders_of_the_tissue_on_the_ball(holds):
     case = load_case({"scenario": "uniform", "domain": {"shape": "ball", "radius": 0.01}}, BALANCED)
     sizes = case.scales | {"p": 2e4} | dict.fromkeys(("ux", "uy", "uz"), 0.003)
-    holds(orders.order_in_space(manufacture_for(case, {c: (0, size) for c, size in sizes.items()}), 2))
+    made = manufacture_for(case, {c: (0, size) for c, size in sizes.items()})
+    # From fewer cells, nearly all of which touch the rim, even the best approximation falls short of order 3.
+    holds(orders.order_in_space(made, 2, cells_across=5))
 
 
 @pytest.mark.parametrize(("days", "tolerance"), [(30, 1e-4), pytest.param(500, 1e-5, marks=pytest.mark.slow)])

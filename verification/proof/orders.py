@@ -1,7 +1,5 @@
 """Orders of convergence on a manufactured solution."""
 
-from dataclasses import replace
-
 from meshes import RingLayout
 from reference.bdf import ORDER
 from reference.time_grids import ramped_steps
@@ -22,10 +20,9 @@ SETTLED = 3e-8  # smaller errors are those of the time steps, and have no order 
 
 def errors_against(solution: Solution, exact: Solution, slopes: bool = False) -> dict[str, float]:
     """Relative errors in L2, or in the H1 seminorm."""
-    grid = ErrorGrid.over(exact.case)
-    if not exact.case.steady:
-        times, weights = gauss_panels([0, 1], 12)
-        grid = replace(grid, times=times * exact.time_reached, time_weights=weights)
+    case = exact.case
+    times, weights = gauss_panels([0, 1], 1 if case.steady else 12)
+    grid = ErrorGrid(case, *case.domain.quadrature(), times * exact.time_reached, weights)
     if not slopes:
         return grid.errors(solution, exact)
     found, true = (
@@ -39,16 +36,19 @@ def errors_against(solution: Solution, exact: Solution, slopes: bool = False) ->
     }
 
 
-def _ladder(made: Manufactured, degree: int) -> Ladder:
+def _ladder(made: Manufactured, degree: int, cells_across: float | None = None) -> Ladder:
     domain = made.case.domain
-    mesh = COARSEST_RINGS if is_on_disk(made.case) else domain.size / CELLS_ACROSS[domain.dimension]
-    return Ladder(made.case, mesh, degree)
+    size = domain.size / (cells_across or CELLS_ACROSS[domain.dimension])
+    return Ladder(made.case, COARSEST_RINGS if is_on_disk(made.case) else size, degree)
 
 
-def order_in_space(made: Manufactured, degree: int, loss: int = 0, meshes: int = 3) -> Evidence:
+def order_in_space(
+    made: Manufactured, degree: int, loss: int = 0, meshes: int = 3, cells_across: float | None = None
+) -> Evidence:
     """`loss` is the order that may be lost, as Galerkin's method does where a flow outweighs diffusion."""
-    dear = made.case.domain.dimension == 3
-    runs = [_ladder(made, degree).solve(halvings, 1e-5 if dear else 1e-9) for halvings in range(meshes)]
+    ladder = _ladder(made, degree, cells_across)
+    step_tolerance = 3e-7 if made.case.domain.dimension == 3 else 1e-9  # far below the error in space
+    runs = [ladder.solve(halvings, step_tolerance) for halvings in range(meshes)]
     cells, orders = [run.details["cells"] for run in runs], {"L2": degree + 1, "H1": degree}
     panels = {
         norm: Panel(

@@ -126,6 +126,19 @@ def test_an_event_has_its_new_value_at_once_and_so_has_a_field_that_follows():
     assert values["v"] == pytest.approx(expected**2, rel=4e-5)
 
 
+@pytest.mark.parametrize("at", [0, 0.5], ids=["a start", "an event"])
+def test_values_that_break_a_condition_lose_nothing_of_what_they_store(at):
+    # What is stored, u + u^3, follows the heat equation from 2.
+    u = field("dt(u + u^3) = 0.1*laplace(u + u^3)", "0" if at else "1", all="u = 0")
+    case = case_of(duration=at + 1, events=[{"at": [at], "u": "1"}] if at else [], u=u)
+    run, x = reference.solve_fixed(case, 0.1, 4, 1e-6), np.linspace(0.02, 0.98, 25)
+    waves = np.pi * np.arange(1, 9, 2)
+    exact = (8 / waves * np.exp(-0.1 * waves**2)) @ np.sin(np.outer(waves, x))
+    first, last = run.evaluate_grid(x, [at, at + 1])["u"]
+    assert first == pytest.approx(1, rel=1e-6)
+    assert last + last**3 == pytest.approx(exact, rel=2e-4)
+
+
 def test_stiff_kinetics_from_zero_match_the_published_values():
     """Robertson's, at t = 40, as in the examples of CVODE and LSODE."""
     run = reference.solve(

@@ -79,8 +79,12 @@ class ElementFields:
         return next(iter(piece.values())).amplitudes.x
 
     def _split(self, times: np.ndarray) -> Iterator[tuple[Mapping[str, Piece], np.ndarray]]:
-        """Each piece that holds some of `times`, with their indices. An event starts a piece."""
-        starts = [self._steps(piece)[0] for piece in self.pieces[1:]]
+        """Each piece that holds some of `times`, with their indices.
+
+        An event starts a piece. One of no length keeps its instant: the fields before a condition acts.
+        """
+        spans = (self._steps(piece)[[0, -1]] for piece in self.pieces[:-1])
+        starts = [np.nextafter(end, np.inf) if start == end else end for start, end in spans]
         for index, during in groups(np.searchsorted(starts, times, side="right")):
             yield self.pieces[index], during
 
