@@ -18,3 +18,11 @@ def __getattr__(name: str) -> Any:
             "Use ./run in a checkout of pinncheck, or: "
             "conda install -c conda-forge fenics-dolfinx=0.11 mpich python-gmsh"
         ) from error
+    except (ImportError, OSError) as error:
+        if "libstdc++" not in str(error):
+            raise
+        raise InputError(
+            "DOLFINx cannot load, because pip's TensorFlow was imported first and has loaded the system's "
+            "older C++ library. Put `import numpy` above `import tensorflow` (or deepxde, keras), and "
+            "restart Python"
+        ) from error

@@ -25,25 +25,20 @@ class Recording:
     def add(self, t: float, order: int, columns: Mapping[str, np.ndarray]) -> None:
         """Values at this rank's nodes. `order` is that of the step that led to them, or 0 after a restart."""
         if not order or len(self._snapshots) > self._start + STEPS_PER_PIECE:
-            self._close_piece()
+            self._pieces = self.so_far()
             self._snapshots = self._snapshots[-ORDER:] if order else []
             self._start = max(len(self._snapshots) - 1, 0)
         self._snapshots.append((t, order, columns))
         self.reached, self.steps = t, self.steps + bool(order)
 
-    def finished(self) -> list[dict[str, Piece]]:
+    def so_far(self) -> list[dict[str, Piece]]:
         """In order of time, with modes of shape (this rank's nodes, modes)."""
-        self._close_piece()
-        self._snapshots = []
-        return self._pieces
-
-    def _close_piece(self) -> None:
-        if self._snapshots:
-            times, orders, values = zip(*self._snapshots, strict=True)
-            weights = _interpolation(np.array(times), orders, self._start)
-            self._pieces.append(
-                {c: self._compressed(np.array([v[c] for v in values]), weights) for c in values[0]}
-            )
+        if not self._snapshots:
+            return list(self._pieces)
+        times, orders, values = zip(*self._snapshots, strict=True)
+        weights = _interpolation(np.array(times), orders, self._start)
+        latest = {c: self._compressed(np.array([v[c] for v in values]), weights) for c in values[0]}
+        return [*self._pieces, latest]
 
     def _compressed(self, rows: np.ndarray, weights: PPoly) -> Piece:
         sizes = np.sqrt(self._comm.allreduce(np.einsum("sn,sn->s", rows, rows)))[:, None] + 1e-150

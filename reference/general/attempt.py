@@ -105,7 +105,7 @@ def attempt(
 
 
 def _fields(system: System, recording: Recording, zeros: list[str]) -> ElementFields:
-    case, spaces, pieces = system.case, system.layout.spaces, recording.finished()
+    case, spaces, pieces = system.case, system.layout.spaces, [dict(piece) for piece in recording.so_far()]
     for piece in pieces:
         for column, own in piece.items():
             modes, amplitudes = (

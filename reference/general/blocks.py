@@ -9,13 +9,13 @@ from petsc4py import PETSc
 from reference.general.forms import Assembler, Jacobian, Pair
 from reference.general.formulas import Instant
 from reference.general.spaces import Space
+from reference.sparse import allocated, factorising, solve_into
 
 # By dimension, the most unknowns that are factorised. Past these, multigrid is faster, and far smaller.
 MOST_FACTORISED = {1: np.inf, 2: 1_000_000, 3: 150_000}
 # PETSc's own LU solves three times faster than MUMPS, which factorises large fronts faster.
 MOST_FOR_PETSC = {1: np.inf, 2: 150_000, 3: 4000}
-MUMPS_NO_MEMORY = -13
-MUMPS_SPARE_ROOM = 14  # its control for that, in per cent: pivots off the diagonal need more
+MUMPS_SPARE_ROOM = 14  # its control for spare memory, in per cent: pivots off the diagonal need more
 KRYLOV_REDUCTION, MOST_KRYLOV_STEPS = 1e-2, 60  # Newton's iteration makes up the rest
 
 
@@ -68,15 +68,7 @@ class Block:
     def solve(self, residual: np.ndarray, out: np.ndarray) -> int:
         """Into its columns of `out`, which are not finite if it is singular. Returns the steps taken."""
         self._right.array[:] = np.where(self._fixed, 0, residual[self._entries])
-        try:
-            self._solver.solve(self._right, self._answer)
-        except PETSc.Error:
-            self._answer.set(np.nan)
-        cycle = self._solver.getPC()
-        # PETSc does not raise this, and gives the same reason for a singular matrix's pivots.
-        short = cycle.getFailedReason() == PETSc.PC.FailedReason.FACTOR_OUTMEMORY
-        if short and (self.iterative or cycle.getFactorMatrix().getMumpsInfog(1) == MUMPS_NO_MEMORY):
-            raise MemoryError
+        solve_into(self._solver, self._right, self._answer)
         out[self._entries] = self._answer.array_r
         for column in self.columns:
             self._layout.spaces[column].copy_to_neighbours(out[self._layout.rows[column]])
@@ -111,7 +103,7 @@ class Block:
         rows = [np.repeat(of_cells[row], of_cells[by].shape[1], axis=1).ravel() for row, by in self._pairs]
         columns = [np.tile(of_cells[by], of_cells[row].shape[1]).ravel() for row, by in self._pairs]
         own = self._numbers[self._entries]
-        return _matrix(layout.comm, (len(own), len(own)), [*rows, own], [*columns, own])
+        return allocated(layout.comm, (len(own), len(own)), [*rows, own], [*columns, own])
 
     def _choose_solver(self, zero_on_diagonal: bool) -> None:
         comm, dimension = self._layout.comm, self._assembler.cells.dimension
@@ -128,7 +120,7 @@ class Block:
         if self.iterative:
             self._use_multigrid()
         else:
-            _factorising(self._solver, *kind)
+            factorising(self._solver, *kind)
         if not (own or self.iterative) and (zero_on_diagonal or not symmetric):
             self._solver.getPC().setFactorSetUpSolverType()
             self._solver.getPC().getFactorMatrix().setMumpsIcntl(
@@ -165,7 +157,7 @@ class Block:
         smoother.setType("richardson")
         smoother.setTolerances(max_it=1)
         smoother.getPC().setType("sor")
-        _factorising(cycle.getMGCoarseSolve(), "mumps", False)
+        factorising(cycle.getMGCoarseSolve(), "mumps", False)
 
     def _interpolation(self) -> PETSc.Mat:
         layout, linear = self._layout, Space(self._assembler.cells.mesh, 1)
@@ -189,24 +181,6 @@ class Block:
             # A given value takes next to no correction, and still keeps the coarse matrix regular.
             free = self._free_numbers[layout.rows[column]][: space.owned, None] >= 0
             values.append((weights * np.where(free, 1, 1e-30)).ravel())
-        matrix = _matrix(layout.comm, (len(self._entries), len(entries)), rows, columns)
+        matrix = allocated(layout.comm, (len(self._entries), len(entries)), rows, columns)
         matrix.setValuesCOO(np.concatenate(values))  # type: ignore[arg-type]
         return matrix
-
-
-def _matrix(
-    comm: Any, shape: tuple[int, int], rows: list[np.ndarray], columns: list[np.ndarray]
-) -> PETSc.Mat:
-    """With room for these entries. One with a negative index is left out."""
-    matrix: Any = PETSc.Mat().create(comm)
-    matrix.setSizes([(size, PETSc.DECIDE) for size in shape])
-    matrix.setType("aij")
-    matrix.setPreallocationCOO(*(np.concatenate(part, dtype=PETSc.IntType) for part in (rows, columns)))
-    return matrix
-
-
-def _factorising(solver: PETSc.KSP, package: str, symmetric: bool) -> None:
-    solver.setType("preonly")
-    solver.getPC().setType("cholesky" if symmetric else "lu")
-    solver.getPC().setFactorSolverType(package)
-    solver.getPC().setFactorPivot(zeropivot=1e-300)  # it is absolute, and units are the user's

@@ -140,7 +140,7 @@ class Newton:
 
     def iterate(self, state: np.ndarray, task: Task, allowed: Allowed) -> np.ndarray | None:
         for free in self.system.motions:  # or extrapolation would let them grow from rounding
-            free.remove(state)
+            free.modes.remove(state[free.span])
         last, smallest, measured_by = np.inf, np.inf, np.zeros(len(self.noise))
         for sweep in range(MOST_SWEEPS):
             image = self.sweep(state, task)
@@ -194,10 +194,10 @@ class Newton:
     def _solve(self, stage: _Stage, residual: np.ndarray, out: np.ndarray) -> None:
         motions = [free for free in self.system.motions if free.columns[0] in stage.block.columns]
         for free in motions:
-            free.balance(residual)
+            free.modes.balance(residual[free.span])
         self._count(stage.block, stage.block.solve(residual, out))
         for free in motions:
-            free.remove(out)
+            free.modes.remove(out[free.span])
 
     def _count(self, block: Block, updates: float) -> None:
         fill = (1 + len(block.columns)) / 2  # columns that share a block fill in each other's entries

@@ -197,7 +197,8 @@ class Stepper:
             form, unstrained = Form(self._system.assembler, {c: self._rows[c] for c in columns}), state.copy()
             for column in columns:
                 unstrained[layout.rows[column]] = 0
-            if motions.unbalanced(form(state, Instant(t)), form(unstrained, Instant(t))) > UNBALANCED:
+            forces, loads = (form(of, Instant(t))[motions.span] for of in (state, unstrained))
+            if motions.modes.unbalanced(forces, loads) > UNBALANCED:
                 raise SolverError(
                     f"the loads on {columns[0][:-1]} do not cancel, and no condition holds it in place, "
                     "so there is no solution"

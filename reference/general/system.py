@@ -11,6 +11,7 @@ from reference.general.equations import Equations
 from reference.general.forms import Assembler, Form, Row
 from reference.general.formulas import Instant
 from reference.general.spaces import Layout
+from reference.rigid import RigidModes
 from tumor_model import Case
 from tumor_model.equations.expression import Expr, field
 
@@ -131,7 +132,7 @@ class _Motions:
     def __init__(
         self, system: System, columns: Sequence[str], span: slice, motions: np.ndarray, piece: np.ndarray
     ) -> None:
-        self.columns, self._span, self._layout = columns, span, system.layout
+        self.columns, self.span = columns, span
         shapes = (motions.transpose(0, 2, 1) * piece).reshape(len(motions), len(columns) * motions.shape[1])
         mass, state = (
             Form(system.assembler, {c: Row(field(c)) for c in columns}),
@@ -140,24 +141,9 @@ class _Motions:
         owned, loads = (system.weights[span] > 0) & np.tile(piece, len(columns)), []
         for shape in shapes:
             state[span] = shape
-            loads.append(mass(state, Instant(0))[span] * owned)
-        factor = np.linalg.inv(np.linalg.cholesky(self._layout.sum(shapes @ np.transpose(loads))))
-        self._shapes, self._loads = factor @ shapes, factor @ np.array(loads)
-        self._owned_shapes = self._shapes * owned
+            loads.append(mass(state, Instant(0))[span])
+        self.modes = RigidModes(shapes, np.array(loads), system.layout.sum, owned)
         # Springs on a few well-spread entries make the matrix regular, and carry no load if forces balance.
         comm = system.layout.comm
         if comm.rank == np.argmax(comm.allgather(owned.sum())):
-            system.pinned[span][qr(self._owned_shapes, mode="r", pivoting=True)[1][: len(motions)]] = True
-
-    def balance(self, residual: np.ndarray) -> None:
-        """Take the net force and moment out of a residual."""
-        residual[self._span] -= self._layout.sum(self._owned_shapes @ residual[self._span]) @ self._loads
-
-    def unbalanced(self, residual: np.ndarray, loads: np.ndarray) -> float:
-        """The net force and moment, as a share of the loads."""
-        net = self._layout.sum(self._owned_shapes @ residual[self._span])
-        gross = self._layout.sum(np.abs(self._owned_shapes) @ np.abs(loads[self._span]))
-        return float(np.abs(net).max() / (gross.max() or np.inf))
-
-    def remove(self, state: np.ndarray) -> None:
-        state[self._span] -= self._layout.sum(self._loads @ state[self._span]) @ self._shapes
+            system.pinned[span][qr(self.modes.owned_shapes, mode="r", pivoting=True)[1][: len(motions)]] = True

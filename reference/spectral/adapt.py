@@ -15,7 +15,7 @@ from tumor_model.runs.representations.mesh import MeshFields
 FIRST_RADII = (0.2, 0.4, 0.6, 0.78, 0.9)
 RIM_GRADING = 3.5
 THINNEST_LAYER = 1e-4
-SPLIT_RANGE = (0.7, 3.0)  # pieces per cell in one adaptation: the prediction holds no further
+SPLIT_RANGE = (0.55, 3.0)  # pieces per cell in one adaptation: the prediction holds no further
 
 
 def first_layout(case: Case) -> RingLayout:

@@ -1,7 +1,7 @@
 """One solve on a given mesh, with no estimate of its error."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,10 +11,10 @@ from threadpoolctl import threadpool_limits
 
 from meshes import RingLayout
 from meshes.disk import disk_mesh
-from reference.marching import march
-from reference.spectral.recorder import Record, Recorder
+from reference.marching import Snapshot, march
+from reference.spectral.recorder import Recorder
 from reference.spectral.spaces import NodalSpace
-from reference.spectral.stepping import Stepper
+from reference.spectral.stepping import RingStepper
 from reference.spectral.system import PRESSURE, CoupledSystem
 from tumor_model import Case, Solution, SolverError
 from tumor_model.library.tissue.case import on_disk
@@ -47,16 +47,16 @@ class Discretisation:
         sizes: Mapping[str, float] | None = None,
         watch: Watcher = lambda day, work: None,
     ) -> Solution:
-        """Steps adapt to `step_tolerance`, unless `times` lists their ends. For `sizes`, see Stepper."""
+        """Steps adapt to `step_tolerance`, unless `times` lists their ends. For `sizes`, see RingStepper."""
         clock = Stopwatch()
-        stepper = Stepper(self.system, step_tolerance, sizes or defaultdict(lambda: 1e-2))
+        stepper = RingStepper(self.system, step_tolerance, sizes or defaultdict(lambda: 1e-2))
         recorder = Recorder(self.system, accuracy=min(step_tolerance / 10, 1e-7))
         counted = 0
         # The dense blocks are too small to gain from threads, and a step that overflows is just retried.
         with threadpool_limits(1), np.errstate(all="ignore"):
             try:
-                for snapshot in self._records(stepper, step_tolerance, times):
-                    recorder.add(snapshot)
+                for snapshot in march(stepper, self.case.problem, step_tolerance, times):
+                    self._record(snapshot, stepper, recorder)
                     watch(snapshot.t, (stepper.sweeps - counted) * self.system.space.total_size)
                     counted = stepper.sweeps
             except SolverError as error:
@@ -65,16 +65,16 @@ class Discretisation:
                 raise
             return self._solution(recorder, stepper, clock)
 
-    def _records(self, stepper: Stepper, tolerance: float, times: Sequence[float] | None) -> Iterator[Record]:
-        for step in march(stepper, self.case.problem, tolerance, times):
-            if not step.order and stepper.jumped is not None:
-                # The rim drains at once, which dilutes what is there. That comes after the event itself.
-                yield Record(step.t, 0, np.r_[stepper.jumped, step.state[PRESSURE:]], stepper.displacement)
-                yield Record(np.nextafter(step.t, np.inf), 1, step.state, stepper.displacement)
-            elif step.order or not step.t or self.case.forcing:  # otherwise nothing jumps at a restart
-                yield Record(step.t, step.order, step.state, stepper.displacement)
+    def _record(self, step: Snapshot, stepper: RingStepper, recorder: Recorder) -> None:
+        causes = self.system.stress(step.state), stepper.load
+        if not step.order and stepper.jumped is not None:
+            # The rim drains at once, which dilutes what is there. That comes after the event itself.
+            recorder.add(step.t, 0, np.r_[stepper.jumped, step.state[PRESSURE:]], *causes)
+            recorder.add(np.nextafter(step.t, np.inf), 1, step.state, *causes)
+        elif step.order or not step.t or self.case.forcing:  # otherwise nothing jumps at a restart
+            recorder.add(step.t, step.order, step.state, *causes)
 
-    def _solution(self, recorder: Recorder, stepper: Stepper, clock: Stopwatch) -> Solution:
+    def _solution(self, recorder: Recorder, stepper: RingStepper, clock: Stopwatch) -> Solution:
         system = self.system
         details = {
             "degree": self.degree,

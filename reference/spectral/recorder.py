@@ -1,36 +1,38 @@
 """Turns time steps into MeshFields."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from scipy.interpolate import PPoly
 
 from reference.recording import Recording
 from reference.spectral.spaces import curved_cells
 from reference.spectral.system import PRESSURE, CoupledSystem
 from tumor_model.runs.representations.mesh import MeshFields, Piece
 
-
-@dataclass(frozen=True)
-class Record:
-    t: float
-    order: int  # of the polynomial that leads up to it, or 0 where the fields may jump
-    state: np.ndarray
-    displacement: np.ndarray
+STRESS, LOAD = "#stress", "#load"
 
 
 class Recorder:
+    """The displacement is linear in its causes, so it is solved for their few modes, not at every step."""
+
     def __init__(self, system: CoupledSystem, accuracy: float) -> None:
         self._system, self.recording = system, Recording(system.space.comm, accuracy)
 
-    def add(self, record: Record) -> None:
-        columns = self._system.species(record.state) | {"p": record.state[PRESSURE]}
-        columns |= {"ux": record.displacement[::2], "uy": record.displacement[1::2]}
-        self.recording.add(float(record.t), record.order, columns)
+    def add(self, t: float, order: int, state: np.ndarray, stress: np.ndarray, load: np.ndarray | None) -> None:
+        columns = self._system.species(state) | {"p": state[PRESSURE], STRESS: stress}
+        self.recording.add(float(t), order, columns if load is None else columns | {LOAD: load.ravel()})
 
     def fields(self) -> MeshFields:
-        system, pieces = self._system, self.recording.finished()
-        for piece in pieces:
-            for name, own in piece.items():
-                space = system.elasticity.space if name in ("ux", "uy") else system.space
-                piece[name] = Piece(space.cellwise(own.modes.T), own.amplitudes)
-        return MeshFields(curved_cells(system.space.mesh), pieces)
+        return MeshFields(curved_cells(self._system.space.mesh), list(map(self._in_cells, self.recording.so_far())))
+
+    def _in_cells(self, piece: dict[str, Piece]) -> dict[str, Piece]:
+        space, elasticity = self._system.space, self._system.elasticity
+        causes = [piece[name] for name in (STRESS, LOAD) if name in piece]
+        forces = [elasticity.force_of(mode) for mode in piece[STRESS].modes.T]
+        forces += [mode.reshape(2, -1) for load in causes[1:] for mode in load.modes.T]
+        ux, uy = np.stack([elasticity.displacement(force) for force in forces], axis=1)
+        course = PPoly(np.concatenate([cause.amplitudes.c for cause in causes], axis=2), causes[0].amplitudes.x)
+        return {
+            name: Piece(space.cellwise(own.modes.T), own.amplitudes)
+            for name, own in piece.items()
+            if name not in (STRESS, LOAD)
+        } | {name: Piece(elasticity.space.cellwise(modes), course) for name, modes in (("ux", ux), ("uy", uy))}

@@ -22,7 +22,7 @@ from tumor_model.runs.cost import Progress, Stopwatch
 MOST_NODES = 150_000
 MOST_WORK = 200_000_000  # nodes × sweeps, which unlike a clock gives the same outcome on every machine
 MOST_ROUNDS = 6
-HIGHEST_DEGREE = 8
+HIGHEST_DEGREE = 9  # gmsh's curved quadrilaterals end one degree higher
 NEAR_MISS = 2  # what one more degree can be expected to gain
 RESOLVED = 10  # a mesh whose tails are this far below the goal is not the first suspect
 USUAL_SURVEY_STEPS = 100
@@ -63,7 +63,7 @@ class _Refinement:
     def __init__(self, case: TissueCase, tolerance: float, progress: Progress, comm: MPI.Comm) -> None:
         self._case, self._tolerance, self._progress, self._comm = case, tolerance, progress, comm
         self._clock, self._work = Stopwatch(), 0
-        self._degree = 4 if tolerance >= 2e-4 else 6 if tolerance >= 2e-7 else 8
+        self._degree = 4 if tolerance >= 2e-4 else 6 if tolerance >= 5e-6 else 8
         self._layout = seeing_inputs(case, first_layout(case), self._degree)
         self._sizes: dict[str, float] | None = None
         self._best: Solution | None = None
@@ -219,4 +219,4 @@ def _step_tolerance(goal: float, survey_steps: float) -> float:
     It also grows with the number of steps, as in a long schedule.
     """
     share = goal / max(1, survey_steps / USUAL_SURVEY_STEPS)
-    return max(min(0.15 * share**1.2, SURVEY_STEP_TOLERANCE / 10), TIGHTEST_STEP_TOLERANCE)
+    return max(min(0.25 * share**1.2, SURVEY_STEP_TOLERANCE / 10), TIGHTEST_STEP_TOLERANCE)

@@ -16,7 +16,7 @@ from tumor_model.library.tissue.scaling import crowding_blow_up
 
 MOST_SWEEPS, SLOW_SWEEPS = 60, 6
 SWEEP_TOLERANCE = 0.2  # of the step tolerance
-STALE_RATE = 1.3  # blocks are renewed when the step has changed by this factor
+STALE_RATE = 1.5  # blocks are renewed when the step has changed by this factor
 INSTANT = 1e-13  # of the time span: too short for any fluid to move
 
 # Errors in p and ∇·u do not add up from step to step, as those of the species do.
@@ -29,14 +29,14 @@ SUPPLIED_FLOOR, SEEDED_FLOOR = 1e-3, 1e-7
 CROWDED = 0.99  # steps shrink without end as the crowding nears 1
 
 
-class Stepper:
+class RingStepper:
     """What `march` drives. `sizes` holds each field's typical scaled size."""
 
     def __init__(self, system: CoupledSystem, tolerance: float, sizes: Mapping[str, float]) -> None:
         self._system, self._space, self.tolerance = system, system.space, tolerance
         self._case, self.sizes = system.problem.case, sizes
         self.history = History(system.initial_state)
-        self.displacement = np.zeros(2 * system.elasticity.space.size)  # of the latest state found
+        self.load: np.ndarray | None = None  # on the latest state found
         self.jumped: np.ndarray | None = None  # the species just after an event, before the rim has drained
         self.sweeps = 0
         self._linearised_rate = np.inf
@@ -117,13 +117,13 @@ class Stepper:
         mixer, smallest = Anderson(total=self._space.total), np.inf
         for sweep in range(MOST_SWEEPS):
             self.sweeps += 1
-            image, u = self._system.sweep(state, step)
+            image = self._system.sweep(state, step)
             if not sweep:
                 allowed = self._allowed(image)[:, None]
             change = (image - state) / allowed
             size = self._norms(change).max()
             if size < SWEEP_TOLERANCE:
-                self.displacement = u
+                self.load = step.load
                 return image
             # A sudden load takes two sweeps to reach every field, so growth means nothing before.
             if not np.isfinite(size) or size > 1e3 * smallest:

@@ -10,9 +10,8 @@ The mass matrix is diagonal, so each weak form divided by it reads like the stro
 from dataclasses import dataclass
 
 import numpy as np
-import ufl
 
-from reference.spectral.algebra import Factorised, Operator
+from reference.spectral.condensation import CondensedSolver
 from reference.spectral.elasticity import Elasticity
 from reference.spectral.spaces import NodalSpace
 from tumor_model.equations.arithmetic import Value
@@ -32,12 +31,13 @@ class Step:
     memory: np.ndarray
     sources: dict[str, np.ndarray]
     rim: dict[str, np.ndarray]
-    load: np.ndarray | float
+    load: np.ndarray | None  # the force on each node of the solid
+    dilation: np.ndarray | float  # what that load adds to ∇·u
 
 
 @dataclass(frozen=True)
 class Flow:
-    velocity: np.ndarray  # without the part that enters through the rim
+    velocity: np.ndarray  # in each cell's own coordinates, without the part that enters through the rim
     inflow: np.ndarray  # that part: min(v·n, 0) at the rim's nodes
 
 
@@ -52,17 +52,8 @@ class CoupledSystem:
         self._mobility, self._drained_uptake = problem.mobility, problem.drained_uptake
         self._content = np.array([problem.content(1.0, 0.0), problem.content(0.0, 1.0)])
 
-        c, phi = ufl.TrialFunction(space.functions), ufl.TestFunction(space.functions)
-        stiffness = Operator.assemble(
-            ufl.inner(ufl.grad(c), ufl.grad(phi)) * space.dx, space.comm, 1 / space.mass
-        )
-        self._minus_laplacian = stiffness
-        self._gradient = [
-            Operator.assemble(c.dx(axis) * phi * space.dx, space.comm, 1 / space.mass).without_zeros()
-            for axis in (0, 1)
-        ]
         diffusing = [s.name for s in problem.species if s.diffusivity]
-        self._blocks = {name: Factorised(stiffness.matrix.copy()) for name in (*diffusing, "p")}
+        self._blocks = {name: CondensedSolver(space) for name in (*diffusing, "p")}
         self._normal = np.array([space.x[space.rim], space.y[space.rim]])
 
         initial = problem.initial(space.x, space.y)
@@ -72,60 +63,70 @@ class CoupledSystem:
     def step(self, t: float, rate: float, memory: np.ndarray) -> Step:
         x, y, rim = self.space.x, self.space.y, self.space.rim
         sources, rim_data = self.problem.sources(x, y, t), self.problem.rim_data(x[rim], y[rim], t)
-        return Step(t, rate, memory, sources, rim_data, self.elasticity.load(t))
+        load = self.elasticity.load(t)
+        dilation = 0.0 if load is None else self.elasticity.dilation_under(load)
+        return Step(t, rate, memory, sources, rim_data, load, dilation)
 
     def species(self, state: np.ndarray) -> dict[str, np.ndarray]:
         return dict(zip(self.names, state, strict=False))
 
-    def sweep(self, state: np.ndarray, step: Step) -> tuple[np.ndarray, np.ndarray]:
-        """A better state, and its displacement, from one block Gauss–Seidel pass.
+    def stress(self, state: np.ndarray) -> np.ndarray:
+        """The isotropic stress that pressure and swelling cause."""
+        swelling = self._volume(self.species(state)) - self._initial_volume
+        return self.elasticity.pressure_stress(state[PRESSURE]) + self.elasticity.swelling_stress(swelling)
 
-        Until the elastic solve at the end, ∇·u follows each change as if the stress stayed fixed.
+    def sweep(self, state: np.ndarray, step: Step) -> np.ndarray:
+        """A better state, from one block Gauss–Seidel pass.
+
+        Until the end, ∇·u follows each change as if the total stress stayed fixed.
         """
         state, elasticity = state.copy(), self.elasticity
         flow = self.flow(state[PRESSURE])
         for row, species in enumerate(self.problem.species):
             residual = self._species_residual(row, species, state, flow, step)
             if species.diffusivity:
-                change = self._blocks[species.name].solve(residual)
+                change = self._blocks[species.name].solve(self.space.mass * residual)
             else:
                 change = residual / self._diagonal(row, species, state, step)
             state[row] -= change
             if species.volume:
                 state[DILATION] -= elasticity.dilation_per_swelling * self._volumes[species.name] * change
-        state[PRESSURE] -= self._blocks["p"].solve(self._fluid_residual(state, step))
-        swelling = self._volume(self.species(state)) - self._initial_volume
-        u = elasticity.displacement(state[PRESSURE], swelling, step.load)
-        state[DILATION] = elasticity.dilation(u)
-        return state, u
+        state[PRESSURE] -= self._blocks["p"].solve(self.space.mass * self._fluid_residual(state, step))
+        state[DILATION] = elasticity.dilation(self.stress(state)) + step.dilation
+        return state
 
     def linearise(self, state: np.ndarray, step: Step) -> None:
         """Renew the blocks that `sweep` solves with. They set its speed, not its answer."""
-        velocity = self.flow(state[PRESSURE]).velocity
+        space = self.space
+        carrying = space.slope_matrices(self.flow(state[PRESSURE]).velocity * space.weights)
         for row, species in enumerate(self.problem.species):
             if species.diffusivity:
-                carried = zip(velocity, self._gradient, strict=True) if species.advected else ()
-                block = self._blocks[species.name]
-                block.set_sum((self._diffusivities[species.name], self._minus_laplacian), *carried)
-                block.add_diagonal(self._diagonal(row, species, state, step))
-        inside = np.ones(self.space.size)
-        inside[self.space.rim] = 0
+                transport = self._diffusivities[species.name] * space.laplacian_matrices
+                if species.advected:
+                    transport += carrying
+                diagonal = space.mass * self._diagonal(row, species, state, step)
+                self._blocks[species.name].factorise(transport, diagonal)
+        inside = np.ones(space.size)
+        inside[space.rim] = 0
+        mobility = self._mobility * space.in_cells(inside).reshape((space.degree + 1) ** 2, -1).T[..., None]
         storage = self.problem.content(1.0, self.elasticity.dilation_per_pressure)
-        self._blocks["p"].set_sum((inside * self._mobility, self._minus_laplacian))
-        self._blocks["p"].add_diagonal(np.where(inside, step.rate * storage, 1.0))
+        diagonal = space.mass * np.where(inside, step.rate * storage, 1.0)
+        self._blocks["p"].factorise(mobility * space.laplacian_matrices, diagonal)
 
     def flow(self, p: np.ndarray) -> Flow:
-        velocity = -self._mobility * np.array([slope(p) for slope in self._gradient])
-        inflow = np.minimum((velocity[:, self.space.rim] * self._normal).sum(axis=0), 0)
-        velocity[:, self.space.rim] -= inflow * self._normal
-        return Flow(velocity, inflow)
+        space = self.space
+        velocity = -self._mobility * np.array([space.averaged(slope) for slope in space.slopes(p)])
+        inflow = np.minimum((velocity[:, space.rim] * self._normal).sum(axis=0), 0)
+        velocity[:, space.rim] -= inflow * self._normal
+        vx, vy = map(space.in_cells, velocity)
+        return Flow(vx * space.inverse[0] + vy * space.inverse[1], inflow)
 
     def change(self, row: int, c: np.ndarray, step: Step) -> np.ndarray:
         """∂c/∂t."""
         return step.rate * c + step.memory[row]
 
     def diffusion(self, species: Species, c: np.ndarray) -> np.ndarray:
-        return self._diffusivities[species.name] * self._minus_laplacian(c)
+        return self._diffusivities[species.name] * self.space.minus_laplacian(c)
 
     def rim_flux(self, species: Species, slope: np.ndarray | float) -> np.ndarray:
         return (
@@ -134,7 +135,8 @@ class CoupledSystem:
 
     def advection(self, c: np.ndarray, flow: Flow, rim_slope: np.ndarray | float) -> np.ndarray:
         """v·∇c. Where fluid enters, ∂c/∂n is the rim's data, which keeps weak diffusion stable."""
-        along = flow.velocity[0] * self._gradient[0](c) + flow.velocity[1] * self._gradient[1](c)
+        first, second = self.space.local_slopes(c)
+        along = self.space.averaged(flow.velocity[0] * first + flow.velocity[1] * second)
         along[self.space.rim] += flow.inflow * rim_slope
         return along
 
@@ -153,7 +155,7 @@ class CoupledSystem:
         return self._content @ (step.rate * state[PRESSURE:] + step.memory[PRESSURE:])
 
     def drainage(self, p: np.ndarray) -> np.ndarray:
-        return self._mobility * self._minus_laplacian(p)
+        return self._mobility * self.space.minus_laplacian(p)
 
     def rim_pressure(self, step: Step) -> np.ndarray | float:
         return step.rim.get("p", 0.0)

@@ -8,7 +8,6 @@ import ufl
 from mpi4py import MPI
 
 from meshes.simplex import simplex_mesh
-from reference.compilation import compiled
 from reference.general import blocks
 from reference.general.cells import Cells
 from reference.general.equations import Equations
@@ -46,7 +45,7 @@ def test_the_residual_on_curved_cells_is_that_of_ufl(shape):
     flux = (1 + u**2) * ufl.grad(u) + u * x[1] * ufl.grad(x[0])
     form = ((3 * u**2 - 0.5 * u.dx(0)) * phi + ufl.dot(flux, ufl.grad(phi))) * ufl.dx(metadata=rule)
     form -= ((1 + u**2) * (x[0] - u) + u * x[1] * n[0]) * phi * ufl.ds(degree=7)
-    theirs = dolfinx.fem.assemble_vector(compiled(form, MPI.COMM_WORLD)).array
+    theirs = dolfinx.fem.assemble_vector(dolfinx.fem.form(form)).array
     assert ours == pytest.approx(theirs, abs=1e-11)
 
 
