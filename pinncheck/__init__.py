@@ -12,7 +12,7 @@ import typer
 
 from pinncheck import commands
 from tumor_model.errors import InputError, PinncheckError
-from verification.studies.launcher import under_mpirun
+from tumor_model.launcher import under_mpirun
 from verification.verdicts.exit_status import CRASHED, INTERRUPTED
 
 app = typer.Typer(

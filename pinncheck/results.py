@@ -9,7 +9,7 @@ import typer
 from pinncheck.terminal import print_json, print_table
 from tumor_model import InputError, Solution, load_run
 from tumor_model.files import check_writable
-from verification.studies.launcher import under_mpirun
+from tumor_model.launcher import under_mpirun
 
 if TYPE_CHECKING:
     from verification.verdicts.verdict import Comparison

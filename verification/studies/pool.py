@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from tumor_model import InputError
+from tumor_model.launcher import under_mpirun
 from tumor_model.runs.cost import Progress
+from tumor_model.workers import collected, labelled, limit_tensorflow, run_all, worker_count
 from verification.studies.jobs import Job, Outcome
-from verification.studies.launcher import under_mpirun
 from verification.studies.store import Store
-from verification.studies.workers import collected, labelled, limit_tensorflow, run_all, worker_count
 from verification.verdicts.report_folder import check_folder
 
 MOST_JOBS = 100_000

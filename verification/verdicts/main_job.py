@@ -10,8 +10,8 @@ from tumor_model import BlowUp, Case, InputError, Solution, SolverError, load_ru
 from tumor_model.hashing import digest
 from tumor_model.library.loading import as_case
 from tumor_model.runs.cost import Progress, silent
+from tumor_model.workers import started, worker_count
 from verification.studies.solvers import REFERENCE, Options, Solver, solver_named, usual_network
-from verification.studies.workers import started, worker_count
 from verification.verdicts.comparison import compare, threshold_for
 from verification.verdicts.report_folder import check_folder, keeping, publish
 from verification.verdicts.verdict import Comparison

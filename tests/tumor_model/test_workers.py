@@ -8,7 +8,7 @@ import pytest
 
 from tumor_model import BlowUp, SolverError
 from tumor_model.runs.cost import silent
-from verification.studies.workers import run_all
+from tumor_model.workers import run_all
 
 
 def test_results_keep_the_order_of_their_tasks():
@@ -32,7 +32,7 @@ def test_a_killed_worker_is_named():
 
 def test_workers_end_when_their_parent_is_killed():
     code = (
-        "import time; from verification.studies.workers import run_all\n"
+        "import time; from tumor_model.workers import run_all\n"
         "def task(): print('started', flush=True); time.sleep(600)\n"
         "run_all('', {1: task, 2: task}, 2, lambda *progress: None)"
     )

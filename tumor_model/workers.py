@@ -12,9 +12,9 @@ from contextlib import closing, contextmanager
 import joblib
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
-from tumor_model import InputError, SolverError
+from tumor_model.errors import InputError, SolverError
+from tumor_model.launcher import leave_mpirun
 from tumor_model.runs.cost import Progress
-from verification.studies.launcher import leave_mpirun
 
 
 def worker_count(asked: int | None = None) -> int:
