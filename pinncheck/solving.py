@@ -3,8 +3,8 @@
 import signal
 import sys
 import traceback
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from tumor_model import Case, InputError, PinncheckError, Solution, SolverError
 from tumor_model.files import claimed
 from tumor_model.runs.runfile import resumable
 from verification.report import Table
-from verification.studies.solvers import SOLVERS
+from verification.studies.solvers import REFERENCE, SOLVERS
 from verification.verdicts.exit_status import CRASHED
 from verification.verdicts.verdict import describe_run
 
@@ -27,26 +27,29 @@ def _interim_path(out: Path) -> Path:
     return out.with_name(f"{out.stem}.partial{out.suffix}") if out.exists() else out
 
 
-def train(case: Case, solver: str, options: dict[str, Any], out: Path, force: bool, as_json: bool) -> None:
+@contextmanager
+def _resuming(case: Case, solver: str, options: dict[str, Any], out: Path, force: bool) -> Iterator[Path]:
+    """Claims `out`, and gives the path for checkpoints, which may hold one already."""
     with claimed(out):
-        _train(case, solver, options, out, force, as_json)
-
-
-def _train(case: Case, solver: str, options: dict[str, Any], out: Path, force: bool, as_json: bool) -> None:
-    settings = SOLVERS[solver].settings(case, options)
-    resumes_here = resumable(out, case, solver, settings) is not None
-    check_new(out, force or resumes_here)
-    interim = out if resumes_here else _interim_path(out)
-    if resumable(interim, case, solver, settings):
-        print(f"Resuming the unfinished run in {interim}", file=sys.stderr)
-    try:
-        _solve_and_save(partial(SOLVERS[solver].solve, case, options, interim), out, interim, as_json)
-    except KeyboardInterrupt:
+        settings = SOLVERS[solver].settings(case, options)
+        resumes_here = resumable(out, case, solver, settings) is not None
+        check_new(out, force or resumes_here)
+        interim = out if resumes_here else _interim_path(out)
         if resumable(interim, case, solver, settings):
-            print(f"The same command resumes from {interim}", file=sys.stderr)
-        raise
-    if interim != out and resumable(interim, case, solver, settings):
-        interim.unlink()
+            print(f"Resuming the unfinished run in {interim}", file=sys.stderr)
+        try:
+            yield interim
+        except KeyboardInterrupt:
+            if resumable(interim, case, solver, settings):
+                print(f"The same command resumes from {interim}", file=sys.stderr)
+            raise
+        if interim != out and resumable(interim, case, solver, settings):
+            interim.unlink()
+
+
+def train(case: Case, solver: str, options: dict[str, Any], out: Path, force: bool, as_json: bool) -> None:
+    with _resuming(case, solver, options, out, force) as interim:
+        _solve_and_save(partial(SOLVERS[solver].solve, case, options, interim), out, interim, as_json)
 
 
 def solve_reference(case: Case, options: dict[str, Any], out: Path, force: bool, as_json: bool) -> None:
@@ -61,19 +64,18 @@ def solve_reference(case: Case, options: dict[str, Any], out: Path, force: bool,
     if world.size > 1:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # a rank that waits for the others never sees Ctrl-C
     with ExitStack() as stack:
-        ready = False
+        interim = None
         try:
             if world.rank == 0:
-                stack.enter_context(claimed(out))
-                check_new(out, force)
-                ready = True
+                interim = stack.enter_context(_resuming(case, REFERENCE.name, options, out, force))
         finally:
-            ready = world.bcast(ready)
-        if not ready:
+            interim = world.bcast(interim)
+        if interim is None:
             raise typer.Exit(InputError.exit_status)
+        solve = partial(solve, checkpoint=interim)
         try:
             if world.rank == 0:
-                _solve_and_save(solve, out, _interim_path(out), as_json)
+                _solve_and_save(solve, out, interim, as_json)
             else:
                 solve()
         except PinncheckError as error:

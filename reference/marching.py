@@ -46,11 +46,18 @@ class Stepper(Protocol):
 
 
 def march(
-    stepper: Stepper, problem: Problem, tolerance: float, times: Sequence[float] | None = None
+    stepper: Stepper,
+    problem: Problem,
+    tolerance: float,
+    times: Sequence[float] | None = None,
+    since: float = 0.0,
 ) -> Iterator[Snapshot]:
-    """Steps adapt to `tolerance`, unless `times` lists their ends."""
+    """Steps adapt to `tolerance`, unless `times` lists their ends.
+
+    The stepper may hold the state that an earlier march reached at `since`, before any event there.
+    """
     sharp, events = sharp_inputs(problem), {event.time: event for event in problem.events}
-    restarts = sharp.restarts(problem).tolist()
+    restarts = [since, *(t for t in sharp.restarts(problem).tolist() if t > since)]
     # The longest step follows the tolerance, so that two solves never share the error of their steps.
     longest = problem.duration * min(0.1, 0.5 * tolerance ** (1 / (ORDER + 1)))
     for start, end in pairwise(restarts):

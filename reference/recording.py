@@ -7,6 +7,7 @@ from mpi4py import MPI
 from scipy.interpolate import PPoly
 
 from reference.bdf import ORDER
+from reference.journal import SavedState
 from tumor_model.runs.representations.mesh import Piece
 
 STEPS_PER_PIECE = 60
@@ -39,6 +40,25 @@ class Recording:
         weights = _interpolation(np.array(times), orders, self._start)
         latest = {c: self._compressed(np.array([v[c] for v in values]), weights) for c in values[0]}
         return [*self._pieces, latest]
+
+    @property
+    def has_snapshots(self) -> bool:
+        return bool(self._snapshots)
+
+    def saved(self, pieces: list[dict[str, Piece]]) -> SavedState:
+        """Given what it holds `so_far`."""
+        arrays = [
+            {c: (p.modes, p.amplitudes.c, p.amplitudes.x) for c, p in piece.items()} for piece in pieces
+        ]
+        return {"pieces": arrays, "reached": self.reached, "steps": self.steps}
+
+    def resume(self, saved: SavedState) -> None:
+        """The next snapshot must be a restart."""
+        self.reached, self.steps = saved["reached"], saved["steps"]
+        self._pieces = [
+            {column: Piece(modes, PPoly(*course)) for column, (modes, *course) in piece.items()}
+            for piece in saved["pieces"]
+        ]
 
     def _compressed(self, rows: np.ndarray, weights: PPoly) -> Piece:
         sizes = np.sqrt(self._comm.allreduce(np.einsum("sn,sn->s", rows, rows)))[:, None] + 1e-150

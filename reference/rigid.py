@@ -28,7 +28,10 @@ class RigidModes:
 
     def unbalanced(self, forces: np.ndarray, loads: np.ndarray) -> float:
         """The net force and moment, as a share of the loads."""
-        net, gross = self._total(self.owned_shapes @ forces), self._total(np.abs(self.owned_shapes) @ np.abs(loads))
+        net, gross = (
+            self._total(self.owned_shapes @ forces),
+            self._total(np.abs(self.owned_shapes) @ np.abs(loads)),
+        )
         return float(np.abs(net).max() / (gross.max() or np.inf))
 
     def remove(self, displacement: np.ndarray) -> None:

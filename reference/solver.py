@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from mpi4py import MPI
@@ -11,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from reference.general.fixed import solve_on
 from reference.general.planning import step_tolerance_for
 from reference.general.refinement import Refinement
+from reference.journal import Journal
 from reference.ranks import together
 from reference.spectral import solver as spectral
 from reference.spectral.sources import BeyondRings
@@ -33,11 +35,13 @@ def solve(
     progress: Progress = silent,
     comm: MPI.Comm = MPI.COMM_WORLD,
     like: Solution | None = None,
+    checkpoint: str | Path | None = None,
 ) -> Solution:
     """Solve to a relative L2 error of `tolerance` in every field, or raise SolverError.
 
     With no tolerance it aims at the case's default, and may stop at the default threshold if that is dear.
     `like` lends its mesh and degree to one solve with no estimate, in which `tolerance` sets only the steps.
+    A long solve keeps an unfinished run at `checkpoint`, from which the same call resumes.
     Under MPI every rank of `comm` must call this, and each gets the whole solution.
     """
     case = as_case(case)
@@ -52,13 +56,14 @@ def solve(
             steps = like.details["step_tolerance"] if tolerance is None else step_tolerance_for(goal)
             solution = solve_on(case, like, like.details["degree"], 0, steps, None, comm)
             return replace(solution, settings=like.settings if tolerance is None else {"tolerance": goal})
+        journal = Journal(case, comm, checkpoint, tolerance)
         if is_on_disk(case):
             with suppress(BeyondRings):
                 if like and isinstance(like.representation, MeshFields):  # its mesh is of the unit disk
                     return spectral.solve_like(case, like, tolerance, comm)
-                return spectral.solve(case, tolerance=goal, progress=progress, comm=comm)
+                return spectral.solve(case, tolerance=goal, progress=progress, comm=comm, journal=journal)
         acceptable = default_threshold(case) if tolerance is None else goal
-        return Refinement(case, goal, acceptable, progress, comm).run()
+        return Refinement(case, goal, acceptable, progress, comm, journal).run()
 
 
 def solve_fixed(

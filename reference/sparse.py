@@ -9,7 +9,9 @@ from petsc4py import PETSc
 MUMPS_NO_MEMORY = -13
 
 
-def allocated(comm: MPI.Comm, shape: tuple[int, int], rows: list[np.ndarray], columns: list[np.ndarray]) -> Any:
+def allocated(
+    comm: MPI.Comm, shape: tuple[int, int], rows: list[np.ndarray], columns: list[np.ndarray]
+) -> Any:
     """A matrix with room for these entries. One with a negative index is left out."""
     matrix: Any = PETSc.Mat().create(comm)  # type: ignore[arg-type]
     matrix.setSizes([(size, PETSc.DECIDE) for size in shape])

@@ -56,7 +56,7 @@ def facet_rule(dimension: int, degree: int, side: int) -> Rule:
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class CellBatch:
     """In straight cells, what is the same at every point has an axis of length 1 for the points."""
 
     rule: Rule
@@ -117,11 +117,11 @@ class Cells:
                 (sides.array.reshape(-1, dimension + 1)[cells] == facets[:, None]).argmax(axis=1),
             )
 
-    def inside(self, rule: Rule) -> Iterator[Batch]:
+    def inside(self, rule: Rule) -> Iterator[CellBatch]:
         for bent in (False, True):
             yield from self._batches(rule, np.flatnonzero(self.own.bent == bent), bent)
 
-    def along(self, part: str, rules: list[Rule]) -> Iterator[Batch]:
+    def along(self, part: str, rules: list[Rule]) -> Iterator[CellBatch]:
         """A part of the boundary, given a rule for each side of the reference cell."""
         cells, sides = self._facets[part]
         for rule in rules:
@@ -158,7 +158,7 @@ class Cells:
         nodes = gathered(comm, self.own.nodes[: numbering.size_local])
         return Simplices(nodes / length_scale, gathered(comm, cells.astype(np.int32)), self.own.shape)
 
-    def _batches(self, rule: Rule, cells: np.ndarray, bent: bool) -> Iterator[Batch]:
+    def _batches(self, rule: Rule, cells: np.ndarray, bent: bool) -> Iterator[CellBatch]:
         if not cells.size:
             return
         tables = self.own.shape.with_slopes(rule.points)
@@ -177,7 +177,7 @@ class Cells:
                 normals = np.einsum("ikqc,k->iqc", inverse, outward)
                 stretch = np.linalg.norm(normals, axis=0)
                 measure, normals = measure * stretch, normals / stretch
-            yield Batch(rule, some, origin.T + tables[0] @ offsets, inverse, measure, normals)
+            yield CellBatch(rule, some, origin.T + tables[0] @ offsets, inverse, measure, normals)
 
 
 def _inverted(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
 
-from reference.general.forms import INSIDE, Row, Term
+from reference.general.forms import INSIDE, JacobianTerm, Row
 from reference.general.formulas import RATE, memory, rewritten
 from tumor_model.equations.calculus import JUMPS, derivative, partial, total
 from tumor_model.equations.expression import ZERO, Expr, combine, field, number, parameter, substitute, walk
@@ -86,11 +86,11 @@ class Equations:
                     found[column][name] = carried / whole
         return found
 
-    def terms(self, rows: Mapping[str, Row]) -> list[Term]:
+    def terms(self, rows: Mapping[str, Row]) -> list[JacobianTerm]:
         """The derivatives of these rows by their own columns."""
         found = [term for column, row in rows.items() for by in rows for term in self._terms(column, row, by)]
         if len(rows) == 1 and (response := self._response(*next(iter(rows.items())))) is not ZERO:
-            found.append(Term((*rows, *rows), INSIDE, (False, False), (response,)))  # type: ignore[arg-type]
+            found.append(JacobianTerm((*rows, *rows), INSIDE, (False, False), (response,)))  # type: ignore[arg-type]
         return found
 
     def capacity(self, column: str) -> Expr:
@@ -151,7 +151,7 @@ class Equations:
             return abs(alone.label) < OWN_STORAGE * abs(with_solid.label)
         return alone is ZERO and held.order > 0
 
-    def _terms(self, column: str, row: Row, by: str) -> Iterator[Term]:
+    def _terms(self, column: str, row: Row, by: str) -> Iterator[JacobianTerm]:
         plain, slopes = [field(by)], [field(by, axis) for axis in self.axes]
         integrands = [(INSIDE, False, [row.value]), (INSIDE, True, row.flux)]
         for place, tested, entries in [
@@ -161,7 +161,7 @@ class Equations:
             for sloped, leaves in ((False, plain), (True, slopes)):
                 factors = tuple(partial(entry, leaf) for entry in entries for leaf in leaves)
                 if any(factor is not ZERO for factor in factors):
-                    yield Term((column, by), place, (tested, sloped), factors)
+                    yield JacobianTerm((column, by), place, (tested, sloped), factors)
 
     def _response(self, column: str, row: Row) -> Expr:
         """What a scalar does to its own row by straining a solid: the fixed-stress term of poroelasticity."""

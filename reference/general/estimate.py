@@ -5,11 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from mpi4py import MPI
 
-from reference.balance import imbalance
-from reference.estimate import BEFORE_FAILURE, FAILURE_TIME_AGREEMENT, ROUNDING
+from reference.acceptance import BEFORE_FAILURE, ROUNDING, failure_error
 from reference.general.attempt import Attempt
 from reference.ranks import from_first_rank
-from tumor_model import Solution
 from tumor_model.equations.calculus import jumps
 from tumor_model.runs.norms import ErrorGrid
 
@@ -55,13 +53,9 @@ class Judge:
         return _error_over_gap(coarse, self.fine) < ROUGH
 
     def before_failure(self, first: Attempt, second: Attempt, tolerance: float) -> float:
-        """A coarse mesh can blow up by itself, so a failure is believed only if both show it, at one time."""
-        apart = abs(first.solution.time_reached / second.solution.time_reached - 1) / FAILURE_TIME_AGREEMENT
-        apart = min(apart if bool(first.failure) == bool(second.failure) else max(apart, 4), 8)
-        return max(*self.gaps(first, second, BEFORE_FAILURE).values(), apart * tolerance)
-
-    def imbalance(self, solution: Solution) -> Errors:
-        return self._of_fields(from_first_rank(self.comm, lambda: imbalance(solution)))
+        return failure_error(
+            first.solution, second.solution, self.gaps(first, second, BEFORE_FAILURE), tolerance
+        )
 
     def _of_fields(self, errors: Errors) -> Errors:
         names = (unknown.name for unknown in self.fine.solution.case.unknowns)

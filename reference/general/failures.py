@@ -8,6 +8,7 @@ from reference.bdf import History
 from reference.general.cells import Rule
 from reference.general.formulas import Instant
 from reference.general.system import System
+from reference.journal import SavedState, attributes
 from tumor_model.equations.calculus import total
 from tumor_model.equations.case import Breakdown, Case
 from tumor_model.equations.expression import Program, field, walk
@@ -74,6 +75,9 @@ class Watch:
                         (part * measure)[negative].sum(),
                         (part * measure).sum(),
                     )
+
+    def saved(self) -> SavedState:
+        return attributes(self, ("_sums", "_t", "_earlier"))
 
     def violations(self) -> dict[str, float]:
         """For each, the share of its size, or of its fields' if less, that lies where it is negative."""

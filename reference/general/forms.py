@@ -7,9 +7,9 @@ from itertools import islice
 
 import numpy as np
 
-from reference.general.cells import Batch, Cells, Rule, cell_rule, facet_rule
+from reference.general.cells import CellBatch, Cells, Rule, cell_rule, facet_rule
 from reference.general.formulas import Formulas, Instant
-from reference.general.spaces import Layout
+from reference.general.spaces import StateLayout
 from tumor_model.equations.arithmetic import Value
 from tumor_model.equations.expression import ZERO, Expr
 from tumor_model.equations.problem import Problem
@@ -28,7 +28,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Term:
+class JacobianTerm:
     """Of a Jacobian. Its matrix of factors has a row for φ or each slope of φ, and columns likewise."""
 
     pair: Pair
@@ -40,11 +40,11 @@ class Term:
 class Assembler:
     """A problem's columns on a mesh, with the points at which its integrals are taken."""
 
-    def __init__(self, problem: Problem, cells: Cells, layout: Layout, degree: int) -> None:
+    def __init__(self, problem: Problem, cells: Cells, layout: StateLayout, degree: int) -> None:
         self.problem, self.cells, self.layout, self.degree = problem, cells, layout, degree
-        self._batches: dict[str, list[Batch]] = {}
+        self._batches: dict[str, list[CellBatch]] = {}
 
-    def batches(self, place: str) -> list[Batch]:
+    def batches(self, place: str) -> list[CellBatch]:
         if place not in self._batches:
             dimension = self.cells.dimension
             if place == INSIDE:
@@ -82,7 +82,7 @@ class Form:
         state: np.ndarray,
         now: Instant,
         out: np.ndarray | None = None,
-        inside: Iterable[Batch] | None = None,
+        inside: Iterable[CellBatch] | None = None,
     ) -> np.ndarray:
         """A state that holds the integrals in these columns, at the nodes that this rank owns."""
         layout = self._assembler.layout
@@ -103,7 +103,7 @@ class Form:
         return out
 
 
-def _tested(batch: Batch, tables: np.ndarray, integrands: list[Value]) -> np.ndarray:
+def _tested(batch: CellBatch, tables: np.ndarray, integrands: list[Value]) -> np.ndarray:
     """Each cell's integrals, in shape (nodes, cells)."""
     local = np.empty((len(integrands), *batch.x.shape[1:]))
     np.multiply(integrands[0], batch.measure, out=local[0])
@@ -112,7 +112,7 @@ def _tested(batch: Batch, tables: np.ndarray, integrands: list[Value]) -> np.nda
     return tables[: len(local)].reshape(-1, tables.shape[2]).T @ local.reshape(-1, local.shape[2])
 
 
-def _stacked(batch: Batch, values: Sequence[Value]) -> np.ndarray:
+def _stacked(batch: CellBatch, values: Sequence[Value]) -> np.ndarray:
     stacked = np.empty((len(values), *batch.x.shape[1:]))
     for index, value in enumerate(values):
         stacked[index] = value
@@ -120,7 +120,7 @@ def _stacked(batch: Batch, values: Sequence[Value]) -> np.ndarray:
 
 
 class Jacobian:
-    def __init__(self, assembler: Assembler, terms: Sequence[Term]) -> None:
+    def __init__(self, assembler: Assembler, terms: Sequence[JacobianTerm]) -> None:
         self._assembler = assembler
         self.leaves = frozenset().union(*(factor.leaves for term in terms for factor in term.factors))
         self.pairs = {term.pair for term in terms}

@@ -6,8 +6,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from reference.general.cells import Batch
-from reference.general.spaces import Layout
+from reference.general.cells import CellBatch
+from reference.general.spaces import StateLayout
 from tumor_model.domains.domain import AXES
 from tumor_model.equations.arithmetic import Value
 from tumor_model.equations.expression import TIME, Expr, Program, combine, coordinate, node, walk
@@ -29,14 +29,14 @@ def memory(column: str) -> Expr:
 
 
 class Formulas:
-    def __init__(self, expressions: Sequence[Expr], problem: Problem, layout: Layout) -> None:
+    def __init__(self, expressions: Sequence[Expr], problem: Problem, layout: StateLayout) -> None:
         self._problem, self._layout = problem, layout
         live, timed = _hoisted(expressions, "#timed", lambda leaf: leaf.op in ("field", "rate"))
         in_time, fixed = _hoisted(list(timed.values()), "#fixed", lambda leaf: leaf is coordinate(TIME))
         self._live, self._timed, self._fixed = Program(live), Program(in_time), Program(list(fixed.values()))
         self._timed_keys, self._fixed_keys = list(timed), list(fixed)
         self._moves = coordinate(TIME) in self._timed.leaves
-        self._known: WeakKeyDictionary[Batch, tuple[dict, float, dict]] = WeakKeyDictionary()
+        self._known: WeakKeyDictionary[CellBatch, tuple[dict, float, dict]] = WeakKeyDictionary()
         self._memories = [leaf.key for leaf in self._live.leaves if leaf.op == "rate" and leaf is not RATE]
         leaves = [leaf for leaf in self._live.leaves if leaf.op == "field"]
         self._columns = [
@@ -48,7 +48,7 @@ class Formulas:
             for column in dict.fromkeys(leaf.label for leaf in leaves)
         ]
 
-    def __call__(self, batch: Batch, state: np.ndarray, now: Instant) -> list[Value]:
+    def __call__(self, batch: CellBatch, state: np.ndarray, now: Instant) -> list[Value]:
         """Each broadcasts to the shape (points, cells)."""
         values = {**self._inputs(batch, now.t), RATE.key: now.rate}
         values |= {key: now.memories[key][:, batch.cells] for key in self._memories}
@@ -65,14 +65,14 @@ class Formulas:
                 values |= {key: gradient[axis] for key, axis in slopes}
         return self._live(values)
 
-    def _inputs(self, batch: Batch, t: float) -> Mapping[str, Value]:
+    def _inputs(self, batch: CellBatch, t: float) -> Mapping[str, Value]:
         fixed, when, timed = self._known.get(batch) or (self._fixed_inputs(batch), np.nan, {})
         if np.isnan(when) or (self._moves and when != t):
             timed = dict(zip(self._timed_keys, self._timed({**fixed, TIME: t}), strict=True))
             self._known[batch] = fixed, t, timed
         return timed
 
-    def _fixed_inputs(self, batch: Batch) -> dict[str, Value]:
+    def _fixed_inputs(self, batch: CellBatch) -> dict[str, Value]:
         values: dict[str, Value] = dict(zip(AXES, batch.x, strict=False))
         for leaf in self._fixed.leaves:
             if leaf.op == "map":
@@ -82,7 +82,7 @@ class Formulas:
         return dict(zip(self._fixed_keys, self._fixed({**self._problem.constants, **values}), strict=True))
 
 
-def _map_values(problem: Problem, leaf: Expr, batch: Batch) -> np.ndarray:
+def _map_values(problem: Problem, leaf: Expr, batch: CellBatch) -> np.ndarray:
     points = batch.x.reshape(len(batch.x), -1).T
     return problem.map_values(leaf.label, leaf.by, points).reshape(batch.x.shape[1:])
 

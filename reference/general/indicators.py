@@ -9,12 +9,13 @@ import numpy as np
 
 from meshes.curving import CELLS
 from meshes.sizing import CELL_MEASURE
-from reference.estimate import BEFORE_FAILURE
+from reference.acceptance import BEFORE_FAILURE
 from reference.general.cells import Rule
 from reference.general.corners import Corners, singular_corners
 from reference.general.formulas import Instant
 from reference.general.spaces import gathered, lagrange
 from reference.general.system import System
+from reference.journal import SavedState, attributes
 from tumor_model.equations.expression import ZERO, walk
 
 START_WEIGHT = 0.01  # tables have rows at t = 0, so a smooth start counts as this share of the time span
@@ -48,7 +49,7 @@ def _to_orthogonal(dimension: int, degree: int) -> np.ndarray:
     return np.linalg.inv(np.asarray(values).T) * np.sqrt(factorial(dimension))
 
 
-class Survey:
+class IndicatorSums:
     """Follows a solve, and sums the indicators over its steps."""
 
     def __init__(self, system: System) -> None:
@@ -94,6 +95,9 @@ class Survey:
         self._sums = self._sums + weight * np.array([squares, tails, self._errors**2])
         if not self._kept or t > 1.03 * self._kept[-1][0]:
             self._kept = [*self._kept[-5:], (t, self._sums)]
+
+    def saved(self) -> SavedState:
+        return attributes(self, ("_sums", "_errors", "_last", "_t", "_peaks", "_kept"))
 
     def indicators(self, failed: bool, noise: np.ndarray) -> Indicators:
         """An unknown that is no larger than its `noise` counts for nothing."""

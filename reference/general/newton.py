@@ -84,7 +84,8 @@ class Newton:
         if self.coupled or not fits or self._layout.total > MOST_FACTORISED[self._dimension] / 2:
             return False
         self._divide(True)
-        self.use(self._rows)
+        if self._rows:
+            self.use(self._rows)
         return True
 
     def use(self, rows: Mapping[str, Row]) -> None:

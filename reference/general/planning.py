@@ -3,7 +3,7 @@
 import numpy as np
 from mpi4py import MPI
 
-from reference.estimate import FAILURE_TOLERANCE
+from reference.acceptance import FAILURE_TOLERANCE
 from reference.general import limits
 from reference.general.attempt import Attempt
 from reference.general.equations import Equations

@@ -2,27 +2,28 @@
 
 import logging
 import math
-from dataclasses import replace
 
 import numpy as np
 from mpi4py import MPI
 
 from meshes import TooManyCells
 from meshes.simplex import simplex_mesh, simplex_mesh_on
+from reference.acceptance import Candidate
 from reference.general import limits
 from reference.general.attempt import Attempt, attempt
 from reference.general.cells import Cells
 from reference.general.equations import Equations
-from reference.general.estimate import LEAST_SHARE, Errors, Judge
+from reference.general.estimate import LEAST_SHARE, Judge
 from reference.general.interfaces import with_jumps
 from reference.general.planning import LOWEST_DEGREE, SURVEY_STEP_TOLERANCE, Planner
 from reference.general.sizing import Plan
 from reference.general.stepping import Lessons, is_blind
 from reference.general.system import System
+from reference.journal import Journal
 from reference.ranks import on_every_rank
 from tumor_model import Case, Solution, SolverError
 from tumor_model.equations.sharpness import sharp_inputs
-from tumor_model.runs.cost import Progress, Stopwatch
+from tumor_model.runs.cost import Progress
 
 log = logging.getLogger(__name__)
 
@@ -41,14 +42,20 @@ class Refinement:
     """If `tolerance` takes more than modest work, an error up to `acceptable` will do."""
 
     def __init__(
-        self, case: Case, tolerance: float, acceptable: float, progress: Progress, comm: MPI.Comm
+        self,
+        case: Case,
+        tolerance: float,
+        acceptable: float,
+        progress: Progress,
+        comm: MPI.Comm,
+        journal: Journal | None = None,
     ) -> None:
         self._case, self._tolerance, self._progress, self._comm = case, tolerance, progress, comm
-        self._clock, self._lessons = Stopwatch(), Lessons()
+        self._journal, self._lessons = journal or Journal(case, comm), Lessons()
         self._equations, self._sharp = Equations(case.problem), sharp_inputs(case.problem)
         self._planner = Planner(self._equations, tolerance, acceptable, comm)
         self._latest: Attempt | None = None
-        self._best: Solution | None = None
+        self._best = Candidate(tolerance, self._journal.cost, comm)
         self._misses: list[float] = []
 
     def run(self) -> Solution:
@@ -117,7 +124,13 @@ class Refinement:
         system = System(self._case, self._equations, self._cells, degree)
         guess = self._latest.solution if self._latest and self._case.steady else None
         result = attempt(
-            system, step_tolerance, self._lessons, guess=guess, spent=self._planner.work, report=report
+            system,
+            step_tolerance,
+            self._lessons,
+            guess=guess,
+            spent=self._planner.work,
+            report=report,
+            journal=self._journal,
         )
         self._planner.work, self._lessons = self._planner.work + result.work, result.lessons
         counts = {key: result.solution.details[key] for key in ("unknowns", "steps", "sweeps")}
@@ -159,16 +172,16 @@ class Refinement:
         )
 
         if fine.failure or not coarse.failure:
-            self._best = replace(fine.solution, error_estimate=estimate)
+            self._best.keep(fine.solution, estimate)
         if fine.failure and error <= planner.target:
-            fine.failure.partial = self._stamped(self._best or fine.solution, failed=True)
+            fine.failure.partial = self._best.failed()
             raise fine.failure
         if error > planner.enough:
             planner.learn_miss(fine, of_mesh, of_steps)
             planner.plan(fine)  # another round may prove too dear
         if not failing and error <= planner.enough:
-            if (error := self._balanced(judge, fine, estimate)) <= planner.enough:
-                return self._stamped(self._best or fine.solution)
+            if (error := self._balanced(fine)) <= planner.enough:
+                return self._best.accepted()
             planner.learn_miss(fine, error, error)  # only the balance shows it, so either may be at fault
         self._misses.append(error)
         recent, earlier = self._misses[-MOST_IDLE_ROUNDS:], self._misses[:-MOST_IDLE_ROUNDS]
@@ -176,34 +189,19 @@ class Refinement:
             raise limits.OverLimit("refining has ceased to gain")
         return None
 
-    def _balanced(self, judge: Judge, fine: Attempt, estimate: Errors) -> float:
+    def _balanced(self, fine: Attempt) -> float:
         """Raise the best solution's estimate to what its own budgets imply, and return the worst."""
         for meaning, share in fine.violations.items():
             if share > GUARD_SLACK * self._planner.enough:
                 raise SolverError(
                     f"{meaning} turns negative as the solution develops, so the equations have no solution",
-                    self._stamped(fine.solution, failed=True),
+                    self._best.failed(),
                 )
-        found = judge.imbalance(replace(fine.solution, error_estimate=estimate))
-        log.debug("imbalance: %.2g", max(found.values()))
-        estimate = {name: max(error, found[name]) for name, error in estimate.items()}
-        details = {**fine.solution.details, "imbalance": found}
-        self._best = replace(fine.solution, error_estimate=estimate, details=details)
-        return max(estimate.values())
+        return self._best.balance(fine.vanishing)[1]
 
-    def _refusal(self, limit: str) -> SolverError:
-        message = f"the tolerance {self._tolerance:g} cannot be met: {limit}"
+    def _refusal(self, cause: str) -> SolverError:
         if self._sharp.features:
-            message += f", and {self._sharp.describe_place()}"
+            cause += f", and {self._sharp.describe_place()}"
         if self._latest and self._latest.failure:
-            message += f". On the last mesh, which may be to blame, {self._latest.failure}"
-        if self._best is None:
-            latest = self._latest and self._stamped(self._latest.solution, failed=True)
-            return SolverError(f"{message}. Ask for a looser tolerance", latest)
-        field, error = max(self._best.error_estimate.items(), key=lambda item: item[1])
-        message += f". The best solution has an estimated error of {error:.2g} in {field}"
-        return SolverError(message, self._stamped(self._best, failed=True))
-
-    def _stamped(self, solution: Solution, failed: bool = False) -> Solution:
-        stamped = replace(solution, settings={"tolerance": self._tolerance}, cost=self._clock.read())
-        return replace(stamped, status="failed") if failed else stamped
+            cause += f". On the last mesh, which may be to blame, {self._latest.failure}"
+        return self._best.refusal(cause, self._latest and self._latest.solution)

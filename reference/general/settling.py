@@ -71,7 +71,9 @@ def _relaxed(
     invented = {**rows, **{column: equations.balance(column, field(column)) for column in instant}}
     stored = Form(system.assembler, {column: Row(field(column)) for column in instant})
     for _ in range(MOST_INVENTED_STEPS if instant else 0):
-        step = Task(Instant(task.now.t, rate), task.offset - rate * stored(state, task.now), task.unconditioned)
+        step = Task(
+            Instant(task.now.t, rate), task.offset - rate * stored(state, task.now), task.unconditioned
+        )
         newton.use(invented)
         newton.linearise(state, step.now)
         moved = newton.iterate(state, step, lambda norms: ROUGHLY * norms)

@@ -77,7 +77,7 @@ def gathered(comm: MPI.Comm, rows: np.ndarray) -> np.ndarray:
     return np.concatenate(comm.allgather(rows)) if comm.size > 1 else rows
 
 
-class Layout:
+class StateLayout:
     """Where each column lies in a state."""
 
     def __init__(

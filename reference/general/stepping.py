@@ -14,6 +14,7 @@ from reference.general.formulas import Instant, memory
 from reference.general.newton import MOST_SWEEPS, RENEWAL, Newton, Task
 from reference.general.settling import settled
 from reference.general.system import System
+from reference.journal import SavedState, attributes
 from tumor_model.equations.expression import ZERO, Expr, field, substitute
 from tumor_model.equations.problem import Event
 from tumor_model.equations.starts import at_start
@@ -40,7 +41,7 @@ class Lessons:
     coupled: bool = False
 
 
-class Stepper:
+class SimplexStepper:
     """What `march` needs of the general elements."""
 
     def __init__(
@@ -137,6 +138,23 @@ class Stepper:
 
     def stalled(self, t: float) -> SolverError:
         return self.watch.stalled(t, self.history)
+
+    def saved(self) -> SavedState:
+        return {
+            "state": self.history.states[0].copy(),
+            "stored": self._stored.states[0].copy(),
+            "newton": attributes(self.newton, ("noise", "sweeps", "work")),
+            "coupled": self.newton.coupled,
+            "watch": self.watch.saved(),
+        }
+
+    def resume(self, saved: SavedState) -> None:
+        """Call `restart` next."""
+        self.history, self._stored, self._started = History(saved["state"]), History(saved["stored"]), True
+        if saved["coupled"]:
+            self.newton.couple()
+        vars(self.newton).update(saved["newton"])
+        vars(self.watch).update(saved["watch"])
 
     def _consistent(self, guess: np.ndarray, task: Task, given: Collection[str]) -> np.ndarray | None:
         """The state with the task's integrals: of the `given` columns, and of the others' storage."""

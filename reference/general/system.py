@@ -10,7 +10,7 @@ from reference.general.cells import Cells, Rule, cell_rule
 from reference.general.equations import Equations
 from reference.general.forms import Assembler, Form, Row
 from reference.general.formulas import Instant
-from reference.general.spaces import Layout
+from reference.general.spaces import StateLayout
 from reference.rigid import RigidModes
 from tumor_model import Case
 from tumor_model.equations.expression import Expr, field
@@ -22,7 +22,7 @@ class System:
     def __init__(self, case: Case, equations: Equations, cells: Cells, degree: int) -> None:
         self.case, self.equations, self.cells, self.degree = case, equations, cells, degree
         degrees = equations.degrees(degree)
-        self.layout = Layout(cells.mesh, case.unknowns, degrees)
+        self.layout = StateLayout(cells.mesh, case.unknowns, degrees)
         exactness = max(2 * degree + 1, 2 * max(degrees.values()) - 1)
         self.assembler = Assembler(equations.problem, cells, self.layout, exactness)
         self.weights = self._weights()
@@ -146,4 +146,6 @@ class _Motions:
         # Springs on a few well-spread entries make the matrix regular, and carry no load if forces balance.
         comm = system.layout.comm
         if comm.rank == np.argmax(comm.allgather(owned.sum())):
-            system.pinned[span][qr(self.modes.owned_shapes, mode="r", pivoting=True)[1][: len(motions)]] = True
+            system.pinned[span][qr(self.modes.owned_shapes, mode="r", pivoting=True)[1][: len(motions)]] = (
+                True
+            )

@@ -30,8 +30,8 @@ def first_layout(case: Case) -> RingLayout:
 
 
 @dataclass(frozen=True)
-class Tails:
-    """Squared relative errors over space and time, with a row for each field."""
+class Truncation:
+    """Squared relative errors of the highest Legendre terms, over space and time. Each field has a row."""
 
     layout: RingLayout
     degree: int
@@ -40,7 +40,7 @@ class Tails:
     sizes: dict[str, float]  # each field's scaled root mean square
 
     @classmethod
-    def of(cls, solution: Solution, layout: RingLayout, degree: int) -> "Tails":
+    def of(cls, solution: Solution, layout: RingLayout, degree: int) -> "Truncation":
         fields, case = solution.representation, solution.case
         assert isinstance(fields, MeshFields)
         west, east, south, north = fields.cells.positions(SIDE_MIDDLES).T

@@ -17,7 +17,9 @@ class CondensedSolver:
         inside = np.zeros(space.numbers.shape[:2], bool)
         inside[1:-1, 1:-1] = True
         self._inner_nodes, self._side_nodes = (space.numbers[part].T.copy() for part in (inside, ~inside))
-        self._inner, self._sides = (np.flatnonzero(np.tile(part.ravel(), components)) for part in (inside, ~inside))
+        self._inner, self._sides = (
+            np.flatnonzero(np.tile(part.ravel(), components)) for part in (inside, ~inside)
+        )
         self._skeleton = np.setdiff1d(np.arange(space.size), self._inner_nodes)
 
         count, comm = len(self._skeleton), space.comm
@@ -68,7 +70,11 @@ class CondensedSolver:
 
     def _by_cell(self, rows: np.ndarray, nodes: np.ndarray) -> np.ndarray:
         """A column for each cell, of every component at these of its nodes."""
-        return rows.take(nodes, axis=1).transpose(1, 0, 2).reshape(len(nodes), self._components * nodes.shape[1], 1)
+        return (
+            rows.take(nodes, axis=1)
+            .transpose(1, 0, 2)
+            .reshape(len(nodes), self._components * nodes.shape[1], 1)
+        )
 
     def _by_component(self, columns: np.ndarray, nodes: np.ndarray) -> np.ndarray:
         return columns.reshape(len(nodes), self._components, nodes.shape[1]).transpose(1, 0, 2)

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from meshes import RingLayout
 from meshes.disk import disk_mesh
+from reference.journal import Journal, SavedState
 from reference.marching import Snapshot, march
 from reference.spectral.recorder import Recorder
 from reference.spectral.spaces import NodalSpace
@@ -46,24 +47,37 @@ class Discretisation:
         times: Sequence[float] | None = None,
         sizes: Mapping[str, float] | None = None,
         watch: Watcher = lambda day, work: None,
+        journal: Journal | None = None,
     ) -> Solution:
         """Steps adapt to `step_tolerance`, unless `times` lists their ends. For `sizes`, see RingStepper."""
-        clock = Stopwatch()
+        clock, space, counted = Stopwatch(), self.system.space, 0
         stepper = RingStepper(self.system, step_tolerance, sizes or defaultdict(lambda: 1e-2))
         recorder = Recorder(self.system, accuracy=min(step_tolerance / 10, 1e-7))
-        counted = 0
+        journal = journal or Journal(self.case, space.comm)
+        key = journal.key(space.x, self.degree, step_tolerance, sizes)
+        if saved := journal.states.get(key, {}):
+            stepper.resume(saved["stepper"])
+            recorder.recording.resume(saved["recording"])
+        steps = march(stepper, self.case.problem, step_tolerance, times, recorder.recording.reached)
         # The dense blocks are too small to gain from threads, and a step that overflows is just retried.
         with threadpool_limits(1), np.errstate(all="ignore"):
             try:
-                for snapshot in march(stepper, self.case.problem, step_tolerance, times):
+                for snapshot in () if saved.get("finished") else steps:
                     self._record(snapshot, stepper, recorder)
-                    watch(snapshot.t, (stepper.sweeps - counted) * self.system.space.total_size)
+                    if snapshot.order and journal.is_due():
+                        journal.write(key, *self._so_far(recorder, stepper, clock))
+                    watch(snapshot.t, (stepper.sweeps - counted) * space.total_size)
                     counted = stepper.sweeps
             except SolverError as error:
                 if recorder.recording.steps:
-                    error.partial = replace(self._solution(recorder, stepper, clock), status="failed")
+                    error.partial = replace(self._so_far(recorder, stepper, clock)[1], status="failed")
                 raise
-            return self._solution(recorder, stepper, clock)
+            state, solution = self._so_far(recorder, stepper, clock)
+        watch(
+            solution.time_reached, (stepper.sweeps - counted) * space.total_size
+        )  # of a solve recalled whole
+        journal.finish(key, state, solution)
+        return solution
 
     def _record(self, step: Snapshot, stepper: RingStepper, recorder: Recorder) -> None:
         causes = self.system.stress(step.state), stepper.load
@@ -71,11 +85,14 @@ class Discretisation:
             # The rim drains at once, which dilutes what is there. That comes after the event itself.
             recorder.add(step.t, 0, np.r_[stepper.jumped, step.state[PRESSURE:]], *causes)
             recorder.add(np.nextafter(step.t, np.inf), 1, step.state, *causes)
-        elif step.order or not step.t or self.case.forcing:  # otherwise nothing jumps at a restart
+        elif step.order or self.case.forcing or not recorder.recording.has_snapshots:  # else nothing jumps
             recorder.add(step.t, step.order, step.state, *causes)
 
-    def _solution(self, recorder: Recorder, stepper: RingStepper, clock: Stopwatch) -> Solution:
-        system = self.system
+    def _so_far(
+        self, recorder: Recorder, stepper: RingStepper, clock: Stopwatch
+    ) -> tuple[SavedState, Solution]:
+        """What to resume from, and the solution."""
+        system, pieces = self.system, recorder.recording.so_far()
         details = {
             "degree": self.degree,
             "radii": list(self.layout.radii),
@@ -89,5 +106,6 @@ class Discretisation:
             "sizes": {unknown.name: stepper.sizes[unknown.name] for unknown in self.case.unknowns},
             "ranks": system.space.comm.size,
         }
-        fields, reached = recorder.fields(), min(recorder.recording.reached, self.case.duration)
-        return Solution(self.case, "fem", fields, reached, details=details, cost=clock.read())
+        fields, reached = recorder.fields(pieces), min(recorder.recording.reached, self.case.duration)
+        state = {"stepper": stepper.saved(), "recording": recorder.recording.saved(pieces)}
+        return state, Solution(self.case, "fem", fields, reached, details=details, cost=clock.read())

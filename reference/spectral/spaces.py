@@ -39,7 +39,9 @@ class NodalSpace:
         line = 2 * self._to_legendre[0]  # the Gauss–Lobatto weights
 
         shapes = _geometry(mesh)
-        points = np.einsum("ai,bj,cij->abc", *[legendre.legvander(self._nodes, shapes.shape[1] - 1)] * 2, shapes)
+        points = np.einsum(
+            "ai,bj,cij->abc", *[legendre.legvander(self._nodes, shapes.shape[1] - 1)] * 2, shapes
+        )
         first, second = (
             np.einsum("pm,cm->pc", table, shapes.reshape(len(shapes), table.shape[1])).reshape(points.shape)
             for table in (legendre_table(2 * places[order] - 1, shapes.shape[1] - 1, axis) for axis in (0, 1))

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from reference.bdf import History
+from reference.journal import SavedState, attributes
 from reference.spectral.system import PRESSURE, CoupledSystem, Step
 from tumor_model.anderson import Anderson
 from tumor_model.equations.calculus import partial
@@ -97,6 +98,14 @@ class RingStepper:
             f"{self._system.names[sizes.argmax()]} at {sizes.max():.3g} times its scale: "
             "the solution may blow up there, or a reaction is not finite"
         )
+
+    def saved(self) -> SavedState:
+        return {"state": self.history.states[0].copy(), "own": attributes(self, ("_floors", "sweeps"))}
+
+    def resume(self, saved: SavedState) -> None:
+        """Call `restart` next."""
+        self.history = History(saved["state"])
+        vars(self).update(saved["own"])
 
     def _after(self, event: Event, state: np.ndarray) -> np.ndarray:
         case, species = self._case, self._system.species(state[:PRESSURE].copy())

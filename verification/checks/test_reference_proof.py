@@ -92,6 +92,6 @@ def test_converge_refines_a_users_case(tmp_path):
     assert np.array(space["cells"]).tolist() == [space["cells"][0] * n for n in (1, 4, 16)]
     for name in ("C", "M"):
         assert space["fields"][name]["order"] == pytest.approx(4, abs=0.7)
-        assert time["fields"][name]["order"] > 2
+        assert time["fields"][name]["order"] == pytest.approx(5, abs=0.5), time["fields"]
     for field in space["fields"].values():
         assert abs(field["richardson"] / field["value"] - 1) <= field["gci"] < 1e-4

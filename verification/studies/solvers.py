@@ -116,7 +116,7 @@ class Reference(Solver):
 
         from mpi4py import MPI
 
-        return solve(case, progress=progress, comm=MPI.COMM_SELF, **options)
+        return solve(case, progress=progress, comm=MPI.COMM_SELF, checkpoint=checkpoint, **options)
 
     def family(self, case: Case, options: Options) -> tuple[Solution, Nearby]:
         run = self.solve(case, options)

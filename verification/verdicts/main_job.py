@@ -17,13 +17,22 @@ from verification.verdicts.report_folder import check_folder, keeping, publish
 from verification.verdicts.verdict import Comparison
 
 REFERENCE_RUN, PINN_RUN, CHECKPOINT = "reference.run", "pinn.run", "unfinished.run"
+REFERENCE_CHECKPOINT = "unfinished-reference.run"
 
 
-def solve_reference(case: Case, threshold: float, progress: Progress = silent) -> Solution:
+def solve_reference(
+    case: Case, threshold: float, progress: Progress = silent, checkpoint: Path | None = None
+) -> Solution:
     import reference
 
     return _best_effort(
-        partial(reference.solve, case, tolerance=REFERENCE.aim(case, threshold), progress=progress)
+        partial(
+            reference.solve,
+            case,
+            tolerance=REFERENCE.aim(case, threshold),
+            progress=progress,
+            checkpoint=checkpoint,
+        )
     )
 
 
@@ -73,6 +82,11 @@ def _checkpoint_in(folder: Path, case: Case, network: NetworkChoice) -> Path:
     return own if own.exists() or (usual.exists() and not is_ours(usual)) else usual
 
 
+def _discard(checkpoint: Path) -> None:
+    for path in (checkpoint, checkpoint.with_name(REFERENCE_CHECKPOINT)):
+        path.unlink(missing_ok=True)
+
+
 def _solve_both(
     case: Case, threshold: float, network: NetworkChoice, checkpoint: Path | None, progress: Progress
 ) -> Iterator[tuple[str, Solution]]:
@@ -81,7 +95,12 @@ def _solve_both(
     shown = progress if workers == 1 else silent
     train = partial(network.solver.solve, case, network.options, checkpoint and checkpoint.resolve(), shown)
     with started({PINN_RUN: partial(_best_effort, train)}, workers) as trained:
-        yield REFERENCE_RUN, solve_reference(case, threshold, progress)
+        yield (
+            REFERENCE_RUN,
+            solve_reference(
+                case, threshold, progress, checkpoint and checkpoint.with_name(REFERENCE_CHECKPOINT)
+            ),
+        )
         progress("PINN: training", 0.0)
         yield from trained
 
@@ -116,7 +135,7 @@ def verify(
         if isinstance(error, SolverError) and error.partial:
             runs[PINN_RUN if runs else REFERENCE_RUN] = error.partial
         if checkpoint and isinstance(error, BlowUp):  # there is nothing to resume
-            checkpoint.unlink(missing_ok=True)
+            _discard(checkpoint)
         with keeping(runs, folder, progress):
             raise
     with keeping(runs, folder, progress):
@@ -129,5 +148,5 @@ def verify(
             progress("Writing the report", 0.0)
             result = publish(result, folder, runs)
     if checkpoint:
-        checkpoint.unlink(missing_ok=True)
+        _discard(checkpoint)
     return result

@@ -5,7 +5,6 @@ import dolfinx
 import numpy as np
 import pytest
 import ufl
-from mpi4py import MPI
 
 from meshes.simplex import simplex_mesh
 from reference.general import blocks

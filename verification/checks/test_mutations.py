@@ -1,4 +1,4 @@
-"""Drop or flip each term in turn. A check that the right equations pass must then fail."""
+"""Mutation testing: drop or flip each term in turn. A check that the right equations pass must then fail."""
 
 import re
 from dataclasses import replace
@@ -19,7 +19,7 @@ from verification.proof.manufactured import manufacture
 from verification.report import Section, Table
 
 MANUFACTURED_LIMIT, CHECK_VALUE_LIMIT = 1e-3, 1e-4
-slips = pytest.mark.parametrize("factor", [0, -1], ids=["dropped", "flipped"])
+mutations = pytest.mark.parametrize("factor", [0, -1], ids=["dropped", "flipped"])
 
 SPECIES_TERMS = ("change", "diffusion", "rim_flux", "advection", "dilution", "reaction", "source")
 FLUID_TERMS = ("storage", "drainage", "rim_pressure")
@@ -30,7 +30,7 @@ SOLVER_TERMS = dict.fromkeys(SPECIES_TERMS + FLUID_TERMS, CoupledSystem) | dict.
 
 
 ILL_POSED = "stop being parabolic|no stable solution|no unique solution"
-SLIPS = {0: "dropped", -1: "flipped", 0.9: "10% too small"}
+MUTATIONS = {0: "dropped", -1: "flipped", 0.9: "10% too small"}
 
 
 def outcome(solve, errors, limit):
@@ -48,14 +48,14 @@ def outcome(solve, errors, limit):
 @pytest.fixture
 def caught(publish):
     def check(caption, term, factor, solve, errors, limit):
-        """A solver that gives up shows nothing of the check, so a milder slip must then be caught."""
+        """A solver that gives up shows nothing of the check, so a milder mutation must then be caught."""
         if (found := outcome(lambda: solve(factor), errors, limit)) is None:
             found = outcome(lambda: solve(0.9), errors, limit)
-            slip = f"{SLIPS[0.9]} ({SLIPS[factor]}, the solver gives up)"
+            mutation = f"{MUTATIONS[0.9]} ({MUTATIONS[factor]}, the solver gives up)"
         else:
-            slip = SLIPS[factor]
-        table = Table(["term", "slip", "worst error", "limit"], [[term, slip, found, limit]], caption)
-        publish(Section("Do the checks have teeth?", [table]))
+            mutation = MUTATIONS[factor]
+        table = Table(["term", "mutation", "worst error", "limit"], [[term, mutation, found, limit]], caption)
+        publish(Section("Mutation testing of the reference", [table]))
         assert isinstance(found, str) or (found is not None and found > limit)
 
     return check
@@ -85,27 +85,27 @@ def manufactured():
     return solve, errors
 
 
-@slips
+@mutations
 @pytest.mark.parametrize("term", SOLVER_TERMS)
-def test_a_slip_in_the_solver_fails_the_manufactured_solution(
+def test_a_mutation_of_the_solver_fails_the_manufactured_solution(
     term, factor, manufactured, monkeypatch, caught
 ):
     right, (solve, errors) = getattr(SOLVER_TERMS[term], term), manufactured
 
-    def slipped(factor):
+    def mutated(factor):
         monkeypatch.setattr(SOLVER_TERMS[term], term, lambda *arguments: factor * right(*arguments))
         return solve()
 
-    caption = "Slips in the solver, against the manufactured solution."
-    caught(caption, term, factor, slipped, errors, MANUFACTURED_LIMIT)
+    caption = "Mutations of the solver, against the manufactured solution."
+    caught(caption, term, factor, mutated, errors, MANUFACTURED_LIMIT)
 
 
-def reaction_slips():
+def reaction_mutants():
     """Every term of every reaction, as SymPy finds them."""
     parameters = {p.name: sympy.Symbol(p.name) for p in OSTEOSARCOMA.parameters}
     fields = {name: sympy.Symbol(name) for name in OSTEOSARCOMA.species_names}
 
-    def slip(species, term):
+    def mutation(species, term):
         value = sympy.lambdify([*parameters.values(), *fields.values()], term)
 
         def model(factor):
@@ -118,7 +118,7 @@ def reaction_slips():
         return model
 
     return {
-        f"{species.name}: {term}": slip(species, term)
+        f"{species.name}: {term}": mutation(species, term)
         for species in OSTEOSARCOMA.species
         for term in sympy.expand(species.reaction(State(**fields), Named(**parameters))).args
     }
@@ -131,7 +131,7 @@ def with_mechanics(coefficient):
     )
 
 
-SHARED_TERMS = reaction_slips() | {
+SHARED_TERMS = reaction_mutants() | {
     "σ: 2μ ε": with_mechanics("shear"),
     "σ: λ ∇·u": with_mechanics("stiffness"),
     "σ: alpha p": with_mechanics("pressure_share"),
@@ -142,7 +142,7 @@ SHARED_TERMS = reaction_slips() | {
     "content: alpha ∇·u": with_mechanics("uptake"),
     "v: kappa ∇p": with_mechanics("mobility"),
 }
-SHARED_CAPTION = "Slips in the shared equations, against the check values of `ring` up to day 50."
+SHARED_CAPTION = "Mutations of the shared equations, against the check values of `ring` up to day 50."
 
 
 @pytest.fixture(scope="module")
@@ -163,11 +163,11 @@ def check_value_errors(solution):
     return errors_against_check_values(solution) if solution.time_reached >= 10 else {}
 
 
-@slips
+@mutations
 @pytest.mark.parametrize("term", SHARED_TERMS)
-def test_a_slip_in_the_shared_equations_fails_the_check_values(term, factor, ring, caught):
-    slipped = SHARED_TERMS[term]
-    caught(SHARED_CAPTION, term, factor, lambda f: ring(slipped(f)), check_value_errors, CHECK_VALUE_LIMIT)
+def test_a_mutation_of_the_shared_equations_fails_the_check_values(term, factor, ring, caught):
+    mutated = SHARED_TERMS[term]
+    caught(SHARED_CAPTION, term, factor, lambda f: ring(mutated(f)), check_value_errors, CHECK_VALUE_LIMIT)
 
 
 @pytest.mark.parametrize("name", ["C", "M", "Tc"])

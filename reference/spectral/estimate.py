@@ -2,16 +2,13 @@
 
 import numpy as np
 
+from reference.acceptance import ROUNDING
 from tumor_model import Solution
 from tumor_model.equations.signs import nonnegative
 from tumor_model.runs.norms import ErrorGrid
 
 # The gap is about the coarse solution's error, and one more degree leaves a tenth to a half of that.
 SHARE_OF_GAP = 0.5
-ROUNDING = 1e-12
-# A run that cannot be finished only has to show where it ends.
-FAILURE_TOLERANCE, FAILURE_TIME_AGREEMENT = 1e-3, 5e-3
-BEFORE_FAILURE = 0.9  # the share of its time that must be accurate
 
 
 def estimate_errors(
