@@ -51,13 +51,16 @@ def march(
     tolerance: float,
     times: Sequence[float] | None = None,
     since: float = 0.0,
+    more_edges: Sequence[float] = (),
 ) -> Iterator[Snapshot]:
     """Steps adapt to `tolerance`, unless `times` lists their ends.
 
     The stepper may hold the state that an earlier march reached at `since`, before any event there.
+    No step passes over a whole panel between the inputs' own edges in time, and `more_edges`.
     """
     sharp, events = sharp_inputs(problem), {event.time: event for event in problem.events}
     restarts = [since, *(t for t in sharp.restarts(problem).tolist() if t > since)]
+    edges = np.union1d(sharp.time_edges, more_edges)
     # The longest step follows the tolerance, so that two solves never share the error of their steps.
     longest = problem.duration * min(0.1, 0.5 * tolerance ** (1 / (ORDER + 1)))
     for start, end in pairwise(restarts):
@@ -65,7 +68,7 @@ def march(
         leg = _Leg(stepper, start, end, margin, SHORTEST_STEP * max(start, EARLIEST * problem.duration))
         stepper.restart(leg.inputs_time(0), events.get(start))
         yield Snapshot(start, 0, stepper.history.states[0])
-        yield from leg.adaptive(sharp.time_edges, longest, tolerance) if times is None else leg.through(times)
+        yield from leg.adaptive(edges, longest, tolerance) if times is None else leg.through(times)
     if problem.steady or problem.duration in events:
         stepper.restart(problem.duration, events.get(problem.duration))
         yield Snapshot(problem.duration, 0, stepper.history.states[0])

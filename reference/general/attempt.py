@@ -1,7 +1,7 @@
 """One solve on a given mesh, with no estimate of its error."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 from scipy.interpolate import PPoly
@@ -55,13 +55,15 @@ def attempt(
     """
     comm, failure = system.layout.comm, None
     journal = journal or Journal(system.case, comm)
-    key = journal.key(system.cells.own.nodes, system.degree, step_tolerance, lessons.sizes, lessons.coupled)
+    key = journal.key(system.cells.own.nodes, system.degree, step_tolerance, asdict(lessons))
     saved = journal.states.get(key, {})
     limits.check_work(spent + _least_work(system), comm.size)
     with np.errstate(all="ignore"):  # a step that overflows is just tried again
         course = _Course(system, step_tolerance, lessons, guess, saved)
         stepper, recording = course.stepper, course.recording
-        steps = march(stepper, system.equations.problem, step_tolerance, times, recording.reached)
+        steps = march(
+            stepper, system.equations.problem, step_tolerance, times, recording.reached, lessons.triggered
+        )
         try:
             for snapshot in () if saved.get("finished") else steps:
                 course.add(snapshot)
@@ -83,7 +85,7 @@ def attempt(
         solution,
         failure,
         indicators,
-        Lessons(solution.details["sizes"], stepper.newton.coupled),
+        replace(lessons, sizes=solution.details["sizes"], coupled=stepper.newton.coupled),
         is_blind(system, lessons),
         vanishing,
         violations,
@@ -103,6 +105,7 @@ class _Course:
         saved: SavedState,
     ) -> None:
         self._system, self._step_tolerance, self._clock = system, step_tolerance, Stopwatch()
+        self._triggered = {"triggered": list(lessons.triggered)} if lessons.triggered else {}
         first = None if guess is None else _at_nodes(system, guess)
         self.stepper = SimplexStepper(system, step_tolerance, lessons, first)
         self.recording = Recording(system.layout.comm, min(step_tolerance / 10, 1e-6))
@@ -136,6 +139,7 @@ class _Course:
             "step_tolerance": self._step_tolerance,
             "sizes": dict(zip(names, np.c_[indicators.sizes, indicators.peaks].tolist(), strict=True)),
             "ranks": system.layout.comm.size,
+            **self._triggered,
         }
         vanishing = [u for u, own in zip(case.unknowns, indicators.sizes <= noise, strict=True) if own]
         fields = _fields(system, pieces, [column for unknown in vanishing for column in unknown.columns])

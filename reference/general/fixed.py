@@ -36,7 +36,11 @@ def solve_on(
     cells = _cells(case, mesh, degree, halvings, limits.most_cells(equations, degree, comm.size), comm)
     system = System(case, equations, cells, degree)
 
-    lessons = Lessons(earlier.details["sizes"] if earlier else {})
+    lessons = (
+        Lessons(earlier.details["sizes"], False, earlier.details.get("triggered", ()))
+        if earlier
+        else Lessons()
+    )
     if is_blind(system, lessons):
         lessons = attempt(system, SURVEY_STEP_TOLERANCE, lessons).lessons
     result = attempt(system, step_tolerance, lessons, times=times, guess=earlier if case.steady else None)

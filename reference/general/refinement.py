@@ -2,6 +2,7 @@
 
 import logging
 import math
+from dataclasses import replace
 
 import numpy as np
 from mpi4py import MPI
@@ -20,10 +21,11 @@ from reference.general.sizing import Plan
 from reference.general.stepping import Lessons, is_blind
 from reference.general.system import System
 from reference.journal import Journal
-from reference.ranks import on_every_rank
+from reference.ranks import from_first_rank, on_every_rank
 from tumor_model import Case, Solution, SolverError
 from tumor_model.equations.sharpness import sharp_inputs
 from tumor_model.runs.cost import Progress
+from tumor_model.runs.triggers import triggered_times
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +33,9 @@ FIRST_CELLS_ACROSS = {1: 16, 2: 6, 3: 4}
 BOUNDARY_SHARE = 0.3  # of the tolerance, for the largest gap between the mesh and the true boundary
 MOST_ROUNDS, MOST_IDLE_ROUNDS = 20, 3  # in all, and with no gain in the estimate
 DIRECT_TOLERANCE = 5e-4  # from here up, a survey would cost nearly as much as the solve itself
-TRUSTED_GAIN = 300  # a plan that gains less than this needs no survey of its own
+# A plan that gains less than this needs no survey of its own: where that would cost as much as the solve,
+# and where it costs a fifth or less, since a new mesh misses a bolder plan more often than not.
+TRUSTED_GAIN_IF_DIRECT, TRUSTED_GAIN = 300, 3
 NEARLY = 1.3  # a solution that is expected to miss by less than this is judged all the same
 COARSE_STEP_FACTOR = 8  # with less, two sequences of steps can be so alike that their gap is too small
 FINER_STEPS_SHARE = 0.4  # of that gap: twice the error of the finer steps
@@ -73,6 +77,7 @@ class Refinement:
         if blind and direct and self._case.domain.dimension == 3:  # a low degree shows the fields' sizes
             blind = bool(self._solved("finding sizes", planner.degree - 2, SURVEY_STEP_TOLERANCE).failure)
         in_earnest = steady or (direct and not blind)
+        trusted = TRUSTED_GAIN_IF_DIRECT if direct else TRUSTED_GAIN
         for _ in range(MOST_ROUNDS):
             before, steps = self._latest, planner.step_tolerance if in_earnest else SURVEY_STEP_TOLERANCE
             fine = self._solved("solving" if in_earnest else "fitting the mesh", planner.degree, steps)
@@ -88,9 +93,7 @@ class Refinement:
             planner.check_limits(fine, plan)
             error, promised = (planner.expected(e) / planner.target for e in (indicated, plan.error))
             log.debug("planned: %d cells, for %.2g", plan.cells, planner.target)
-            in_earnest = steady or (
-                error < TRUSTED_GAIN and promised < 1 and not (fine.blind and fine.failure)
-            )
+            in_earnest = steady or (error < trusted and promised < 1 and not (fine.blind and fine.failure))
             if error > 0.8 or not 0.7 < plan.cells / self._cells.total < 1.5:
                 self._cells = self._meshed(plan)
             else:
@@ -182,12 +185,21 @@ class Refinement:
         if not failing and error <= planner.enough:
             if (error := self._balanced(fine)) <= planner.enough:
                 return self._best.accepted()
+            if self._learn_triggers(fine.solution):
+                return None
             planner.learn_miss(fine, error, error)  # only the balance shows it, so either may be at fault
         self._misses.append(error)
         recent, earlier = self._misses[-MOST_IDLE_ROUNDS:], self._misses[:-MOST_IDLE_ROUNDS]
         if not failing and earlier and min(recent) > 0.8 * min(earlier):
             raise limits.OverLimit("refining has ceased to gain")
         return None
+
+    def _learn_triggers(self, solution: Solution) -> bool:
+        """Whether the steps passed over a brief source that a field sets off. Later ones will not."""
+        sources = [balance.source for balance in self._case.problem.balances.values()]
+        found = from_first_rank(self._comm, lambda: triggered_times(solution, sources).tolist())
+        self._lessons = replace(self._lessons, triggered=[*self._lessons.triggered, *found])
+        return bool(found)
 
     def _balanced(self, fine: Attempt) -> float:
         """Raise the best solution's estimate to what its own budgets imply, and return the worst."""

@@ -39,6 +39,7 @@ class Lessons:
     # Each unknown's root mean square over space and time, and its largest over space.
     sizes: Mapping[str, Sequence[float]] = default(default_factory=dict)
     coupled: bool = False
+    triggered: Sequence[float] = ()  # edges in time, around brief terms that the fields themselves set off
 
 
 class SimplexStepper:

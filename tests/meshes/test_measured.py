@@ -117,6 +117,19 @@ def test_an_open_surface_is_refused_and_one_facing_any_way_is_not(tmp_path):
     assert domain.contains([[0, 0, 1.8], [0, 0, 2.1]]).tolist() == [True, False]
 
 
+def test_a_boundary_that_crosses_itself_is_refused(tmp_path):
+    vertices, triangles = sphere(1)
+    pierced = np.where(np.arange(len(vertices))[:, None] == 0, -1.5 * vertices, vertices)
+    overlapping = np.r_[vertices, vertices + 0.7], {"triangle": np.r_[triangles, triangles + len(vertices)]}
+    bow_tie = [[0, 0, 0], [2, 1, 0], [2, 0, 0], [0, 2, 0]], {"line": [[0, 1], [1, 2], [2, 3], [3, 0]]}
+    meshio.write_points_cells(tmp_path / "a.stl", pierced, {"triangle": triangles})
+    meshio.write_points_cells(tmp_path / "b.stl", *overlapping)
+    meshio.write_points_cells(tmp_path / "c.msh", *bow_tie, file_format="gmsh22")
+    for name, place in ("a.stl", ""), ("b.stl", ""), ("c.msh", r"1.3333, 0.66667"):
+        with pytest.raises(InputError, match=rf"crosses itself, near \({place}"):
+            read(tmp_path / name)
+
+
 def test_a_finely_tessellated_surface_gets_few_curved_cells(tmp_path):
     vertices, triangles = sphere(4)
     meshio.write_points_cells(

@@ -195,7 +195,7 @@ def _welded(points: np.ndarray, facets: np.ndarray, parts: np.ndarray) -> tuple[
     """With nodes that differ by rounding merged. The boundary must then be closed."""
     from scipy.spatial import KDTree
 
-    from tumor_model.domains.shells import groups, ridges
+    from tumor_model.domains.shells import crossing, groups, ridges
 
     used, cells = np.unique(facets, return_inverse=True)
     close = KDTree(points[used]).query_pairs(2e-7 * np.abs(points[used]).max(), output_type="ndarray")
@@ -208,6 +208,12 @@ def _welded(points: np.ndarray, facets: np.ndarray, parts: np.ndarray) -> tuple[
     shared = np.bincount(places.ravel())
     for faulty, cause in (shared == 1, "is open"), (shared > 2, "touches or crosses itself"):
         if faulty.any():
-            place = ", ".join(f"{value:.5g}" for value in vertices[joints[faulty.argmax()]].mean(axis=0))
-            raise InputError(f"its surface {cause}, near ({place}) for one. It must enclose the tissue")
+            raise _unsound(cause, vertices[joints[faulty.argmax()]].mean(axis=0))
+    if (place := crossing(vertices, cells[proper])) is not None:
+        raise _unsound("crosses itself", place)
     return vertices, cells[proper], parts[proper]
+
+
+def _unsound(cause: str, place: np.ndarray) -> InputError:
+    where = ", ".join(f"{value:.5g}" for value in place)
+    return InputError(f"its surface {cause}, near ({where}) for one. It must enclose the tissue")

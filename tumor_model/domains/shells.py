@@ -7,8 +7,10 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from tumor_model.domains.facets import enclosed
+from tumor_model.domains.facets import enclosed, scaled_normals, unit
 from tumor_model.domains.rules import unique_rows
+
+CLEARANCE = 1e-6  # of a boundary's size: STL holds its vertices to seven digits
 
 
 def ridges(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -43,6 +45,29 @@ def loops(edges: np.ndarray) -> list[np.ndarray]:
                 loop.append(leaving[reached].pop())
             found.append(np.array(loop))
     return found
+
+
+def crossing(vertices: np.ndarray, cells: np.ndarray) -> np.ndarray | None:
+    """A place where an edge passes through a facet, if there is one."""
+    low, size, dimension = vertices.min(axis=0), np.ptp(vertices, axis=0).max(), cells.shape[1]
+    points = (vertices - low) / size  # libigl's tolerances are absolute
+    if dimension == 3:
+        edges, corners, walls = ridges(cells)[0], points, cells
+    else:  # each segment stands for a wall through the plane
+        above, below = (np.c_[points, np.full(len(points), height)] for height in (1, -1.7))
+        edges, corners, points = cells, np.r_[above, below], np.pad(points, ((0, 0), (0, 1)))
+        walls = np.r_[np.c_[cells, cells[:, 0] + len(points)], np.c_[cells + len(points), cells[:, 1]]]
+    walls, tree = np.ascontiguousarray(walls, np.int64), igl.AABB()
+    tree.init(corners, walls)
+    along = points[edges[:, 1]] - points[edges[:, 0]]
+    starts, along = points[edges[:, 0]] + CLEARANCE * along, (1 - 2 * CLEARANCE) * along
+    hit, shares, _ = tree.intersect_ray_first(corners, walls, starts, along, 1.0)
+    rows = np.flatnonzero((hit >= 0) & (shares < 1))
+    facets = corners[walls[hit[rows]]]
+    # An edge in a facet's own plane meets it only by rounding.
+    heights = np.einsum("red,rd->re", points[edges[rows]] - facets[:, :1], unit(scaled_normals(facets)))
+    rows = rows[(heights.min(axis=1, initial=0) < -CLEARANCE) & (heights.max(axis=1, initial=0) > CLEARANCE)]
+    return low + size * (starts + shares[:, None] * along)[rows[0], :dimension] if rows.size else None
 
 
 def oriented(vertices: np.ndarray, cells: np.ndarray) -> np.ndarray:

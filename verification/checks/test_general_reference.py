@@ -99,7 +99,16 @@ def barenblatt(domain, square, dimension):
     return one_field(domain, "dt(u) = laplace(u^2)", exact, 1), exact
 
 
+def inclusion(contrast):
+    """A round inclusion of another diffusivity, in an even gradient."""
+    exact = f"x*(1 - {(contrast - 1) / (contrast + 1)}*0.25/max(0.25, x^2 + y^2))"
+    equation = f"div((1 + {contrast - 1}*step(0.25 - x^2 - y^2))*grad(u)) = 0"
+    return one_field({"shape": "box", "x": [-1, 1.1], "y": [-0.8, 1]}, equation, all=f"u = {exact}"), exact
+
+
 ROUGH = {
+    "a fast inclusion": lambda: inclusion(10),
+    "a slow inclusion": lambda: inclusion(0.01),
     "an L-shape": lambda: at_a_corner(L_SHAPE, 1.5 * np.pi),
     "a slit": lambda: at_a_corner(SLIT, SLIT_ANGLE),
     "a start that breaks the condition": lambda: cooling("x"),
@@ -121,10 +130,13 @@ ROUGH = {
         ("a start that breaks the condition", 1e-5),
         ("the same in a square", 1e-3),
         ("a start with a jump", 1e-3),
+        ("a fast inclusion", 1e-2),
+        ("a slow inclusion", 1e-2),
         ("Barenblatt's front", 1e-3),
         ("Barenblatt's front", 1e-4),
         ("the same in a disk", 3e-3),
         pytest.param("Barenblatt's front", 1e-5, marks=slow),
+        pytest.param("a fast inclusion", 2e-3, marks=slow),
         pytest.param("the same in a square", 1e-4, marks=slow),
         pytest.param("the same in a disk", 1e-3, marks=slow),
     ],

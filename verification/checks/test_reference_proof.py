@@ -19,7 +19,7 @@ from verification.proof.evidence import Claim, Evidence
 from verification.proof.known_answers import against_closed_form
 from verification.proof.manufactured import manufacture
 from verification.proof.suite import DEGREES
-from verification.proof.typed_forms import TYPED_FORMS, cryer_sphere
+from verification.proof.typed_forms import TYPED_FORMS, cryer_sphere, sphere_in_a_host
 
 
 @pytest.fixture(scope="module")
@@ -59,11 +59,10 @@ def test_typed_closed_forms(form, holds):
 
 
 @pytest.mark.slow
-@pytest.mark.xfail(strict=True, reason="p is 3.4% off: the first drained skin is thinner than the cells")
 def test_cryers_sphere(holds):
     # The drained skin starts infinitely thin, so the fixed mesh is judged once it has thickened.
     form, centre = cryer_sphere(), np.zeros((1, 3))
-    run = reference.solve_fixed(form.case, 0.5, 4, 1e-5)
+    run = reference.solve_fixed(form.case, 0.5, 5, 1e-5)
     grid = ErrorGrid.over(form.case)
     late = grid.times >= form.case.duration / 20
     grid = replace(grid, times=grid.times[late], time_weights=grid.time_weights[late])
@@ -76,6 +75,21 @@ def test_cryers_sphere(holds):
         Claim("peak at the centre, over the series'", peak, 0.999, 1.001),
     ]
     holds(Evidence(form.name, ["From a twentieth of the time span on."], claims))
+
+
+@pytest.mark.slow
+def test_the_estimate_holds_on_cryers_sphere_from_its_start(holds):
+    holds(against_closed_form(replace(cryer_sphere(), tolerance=3e-2)))
+
+
+@pytest.mark.slow
+def test_a_sphere_that_grows_in_a_host(holds):
+    form = sphere_in_a_host()
+    run = reference.solve_fixed(form.case, 0.4, 3, 1e-6)
+    grid = ErrorGrid.following(run)
+    errors = grid.relative_errors(grid.sample(run), form.exact(grid.points, grid.times[:, None]))
+    claims = [Claim(f"error in {field}", error, at_most=1e-3) for field, error in errors.items()]
+    holds(Evidence(form.name, ["At finite strain, in an incompressible neo-Hookean solid."], claims))
 
 
 @pytest.mark.parametrize("scenario", OSTEOSARCOMA.scenarios)

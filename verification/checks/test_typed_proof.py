@@ -45,7 +45,7 @@ def test_orders_of_the_tissue_on_the_ball(holds):
     sizes = case.scales | {"p": 2e4} | dict.fromkeys(("ux", "uy", "uz"), 0.003)
     made = manufacture_for(case, {c: (0, size) for c, size in sizes.items()})
     # From fewer cells, nearly all of which touch the rim, even the best approximation falls short of order 3.
-    holds(orders.order_in_space(made, 2, cells_across=5))
+    holds(orders.order_in_space(made, 2, meshes=2, cells_across=5))
 
 
 @pytest.mark.parametrize(("days", "tolerance"), [(30, 1e-4), pytest.param(500, 1e-5, marks=pytest.mark.slow)])

@@ -132,4 +132,37 @@ def free_growth() -> ClosedForm:
     return ClosedForm("Free growth at finite strain", case, exact, 1e-3)
 
 
+def sphere_in_a_host(stretch: float = 1.2) -> ClosedForm:
+    """An incompressible neo-Hookean host around a sphere of radius 1/2 that has grown by `stretch`.
+
+    Where the host is stretched by g, its radial stress is −μ (5/2 − 2/g − 1/(2 g⁴)): at the sphere, that is
+    minus the sphere's pressure. The host is infinite, so the rim bears the stress of all that lies beyond.
+    """
+
+    def stretched(radius: np.ndarray | float) -> np.ndarray:
+        return np.cbrt(1 + (stretch**3 - 1) * (0.5 / radius) ** 3)
+
+    def pressure(g: np.ndarray) -> np.ndarray:
+        return MU * (5 / 2 - 2 / g - 1 / (2 * g**4))
+
+    boundary = {"holes": "u = (g - 1)*[x, y, z]", "rim": "dot(P, n) = -load*n"}
+    table = {
+        "name": "host",
+        "domain": {"shape": "ball", "radius": 1, "holes": [{"centre": [0, 0, 0], "radius": 0.5}]},
+        "parameters": {"mu": MU, "g": stretch, "load": float(pressure(stretched(1)) * stretched(1) ** 2)},
+        "definitions": {"F": "Id + grad(u)", "P": "mu*F - p*det(F)*transpose(inv(F))"},
+        "fields": {
+            "u": {"equation": "div(P) = 0", "vector": True, "boundary": boundary},
+            "p": {"equation": "det(F) = 1", "initial": "mu"},
+        },
+    }
+
+    def exact(points: np.ndarray, t: np.ndarray) -> Arrays:
+        g = stretched(np.linalg.norm(points, axis=1)) + 0 * t
+        moved = {f"u{axis}": (g - 1) * x for axis, x in zip("xyz", points.T, strict=True)}
+        return moved | {"p": pressure(g) + MU / g**4}
+
+    return ClosedForm("A sphere that grows in a host", load_case(table), exact)
+
+
 TYPED_FORMS = (travelling_wave, terzaghi_column, free_growth)

@@ -54,6 +54,10 @@ KNOWN = {
         {"u": field("dt(u) = laplace(u) + exp(-((t - 0.37)/1e-6)^2)", "0")},
         {"u": "1e-6*sqrt(pi)/2*(1 + erf((t - 0.37)/1e-6))"},
     ),
+    "a pulse that a field sets off": (
+        {"a": field("dt(a) = 1", "0"), "b": field("dt(b) = 1e4*exp(-((a - 0.5123)/1e-4)^2)", "1")},
+        {"a": "t", "b": "1 + sqrt(pi)/2*(1 + erf((t - 0.5123)/1e-4))"},
+    ),
     "a brief box": (
         {"u": field("dt(u) = step(t - 0.3)*step(0.3001 - t) - u", "0")},
         {"u": "step(t - 0.3)*(exp(min(t, 0.3001) - t) - exp(0.3 - t))"},
