@@ -10,6 +10,7 @@ from tumor_model import OSTEOSARCOMA, InputError, Solution, SolverError, TissueC
 from tumor_model.files import check_writable
 from tumor_model.library.tissue.case import on_disk
 from tumor_model.runs.cost import Progress, silent
+from tumor_model.workers import run_all, worker_count
 from verification.audit import arguments, field_claims, growth_claims, ladder, published, training_claims
 from verification.audit.claims import PaperClaim
 from verification.audit.ladder import RecipeLadder
@@ -17,7 +18,6 @@ from verification.audit.measured import ErrorMeasure, MeasuredRun
 from verification.audit.observations import ObservedRun
 from verification.audit.runs import COMPARISONS, Runs
 from verification.studies.store import Store
-from verification.studies.workers import run_all, worker_count
 
 SHORT_EPOCHS, FULL_EPOCHS = 100, 2000
 SENSITIVITY_TOLERANCE = 1e-3

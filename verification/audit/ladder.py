@@ -11,6 +11,7 @@ from tumor_model import Solution, SolverError
 from tumor_model.library.tissue.case import on_disk
 from tumor_model.runs.archive import code_identity
 from tumor_model.runs.cost import Progress, Stopwatch
+from tumor_model.workers import run_all
 from verification.audit import published
 from verification.audit.measured import ErrorMeasure, Errors
 from verification.audit.observations import ObservedRun
@@ -18,7 +19,6 @@ from verification.audit.runs import Runs
 from verification.grading.function import as_solution
 from verification.studies.solvers import DEEP_PINN
 from verification.studies.store import Request, digest
-from verification.studies.workers import run_all
 
 SCENARIO = "uniform"  # the paper keeps the tumour in it, and makes its own comparisons on it
 SEEDS = 3
