@@ -195,11 +195,12 @@ class Refinement:
         return None
 
     def _learn_triggers(self, solution: Solution) -> bool:
-        """Whether the steps passed over a brief source that a field sets off. Later ones will not."""
+        """Whether it is news that fields set off brief sources. Later steps will not pass over them."""
         sources = [balance.source for balance in self._case.problem.balances.values()]
         found = from_first_rank(self._comm, lambda: triggered_times(solution, sources).tolist())
-        self._lessons = replace(self._lessons, triggered=[*self._lessons.triggered, *found])
-        return bool(found)
+        known = self._lessons.triggered
+        self._lessons = replace(self._lessons, triggered=[*known, *found])
+        return bool(found and not known)
 
     def _balanced(self, fine: Attempt) -> float:
         """Raise the best solution's estimate to what its own budgets imply, and return the worst."""

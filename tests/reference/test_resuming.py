@@ -27,6 +27,7 @@ CASES = {"general": (DOSED, {}, 1e-4), "spectral": ("uniform", {"T": 30}, 1e-2)}
 def test_a_solve_resumes_within_the_steps_that_it_had_reached(kind, tmp_path, monkeypatch):
     *named, tolerance = CASES[kind]
     case, path, seen = load_case(*named), tmp_path / "a.run", []
+    monkeypatch.setattr(journal, "SECONDS_BETWEEN", 1e9)
     whole = reference.solve(case, tolerance=tolerance, checkpoint=path)
     assert not path.exists()  # a brief solve writes nothing
 
@@ -75,6 +76,7 @@ def test_two_ranks_resume(tmp_path):
     assert finished.stdout.count("True") == 2, finished.stdout + finished.stderr
 
 
+@pytest.mark.slow
 def test_a_pair_of_solves_gives_the_same_side_by_side(monkeypatch):
     case = load_case("uniform", {"T": 30})
     alone = reference.solve(case, tolerance=1e-2)

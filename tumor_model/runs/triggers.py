@@ -20,7 +20,7 @@ FLANKS = np.outer([-1, 1], 0.5 ** np.arange(8)).ravel()  # of half a span: edges
 
 
 def triggered_times(solution: Solution, expressions: Iterable[Expr]) -> np.ndarray:
-    """Edges for panels of time around each such term that peaks between two of the solver's steps."""
+    """Edges for panels of time around each such term that peaks unseen within a step or a usual panel."""
     if solution.case.steady or not (terms := _terms_in_fields(expressions)):
         return np.zeros(0)
     program, problem = Program(terms), solution.case.problem
@@ -34,9 +34,13 @@ def triggered_times(solution: Solution, expressions: Iterable[Expr]) -> np.ndarr
         values |= {name: Bounds(span[0], span[-1]) for name, span in spans.items()}  # type: ignore[misc]
         return np.array([term.magnitude for term in bounds_of(program, values, len(points))])
 
-    edges = time_edges(solution.case, solution.time_reached, solution.times)
-    points = np.repeat(problem.domain.samples(PLACES), edges.size - 1, axis=0)
-    starts, ends = np.tile(edges[:-1], PLACES), np.tile(np.nextafter(edges[1:], 0), PLACES)
+    # A term that the solver's steps resolve still hides from a quadrature on the usual panels.
+    grids = [
+        time_edges(solution.case, solution.time_reached, steps) for steps in (solution.times, np.zeros(0))
+    ]
+    panels = np.concatenate([np.c_[edges[:-1], np.nextafter(edges[1:], 0)] for edges in grids])
+    points = np.repeat(problem.domain.samples(PLACES), len(panels), axis=0)
+    starts, ends = np.tile(panels.T, PLACES)
     found = [np.zeros(0)]
     for _ in range(HALVINGS):
         most = HIDDEN * np.maximum(bounds(points, starts), bounds(points, ends))
