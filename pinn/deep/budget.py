@@ -7,11 +7,12 @@ from tumor_model import Case
 NOMINAL_SPEED = 9e10  # double-precision operations that two ordinary cores do in a second
 PLANNED = 0.85  # of the time: the rest is for compiling, and for windows that were not foreseen
 MOST_OVERRUN = 3.0  # without a time limit, many windows get more time in all
+LONGEST_MINUTES = 15.0
 
 
 def usual_minutes(case: Case) -> float:
     """Many fields make a step dearer, and a third dimension more so."""
-    return 15.0 if case.domain.dimension == 3 else 10.0 if len(case.fields) > 4 else 5.0
+    return LONGEST_MINUTES if case.domain.dimension == 3 else 10.0 if len(case.fields) > 4 else 5.0
 
 
 class Budget:
@@ -20,6 +21,10 @@ class Budget:
     def __init__(self, case: Case, minutes: float | None, spent: float = 0.0) -> None:
         self._timed, whole = minutes is not None, 60 * (minutes or usual_minutes(case))
         self.planned, self.limit = PLANNED * whole, whole * (1 if self._timed else MOST_OVERRUN)
+        # What a problem may have that turns out to be hard.
+        self.longest = (
+            self.planned if self._timed else min(PLANNED * 60 * LONGEST_MINUTES, MOST_OVERRUN * self.planned)
+        )
         self._started, self._work = time.perf_counter() - spent, spent
 
     def charge(self, operations: float) -> None:

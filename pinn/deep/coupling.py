@@ -13,45 +13,54 @@ from tumor_model.equations.expression import TIME
 from tumor_model.equations.problem import Problem
 from tumor_model.runs.representations.deep import Span
 
-MOST_FEEDBACK = 0.8  # of an error that comes back after a pass over the groups
 PROBES = 200
 WAVES, FREQUENCIES = (0.4, 12.0), (2.0, 20.0)  # those that a network holds, over the smoothest and slowest
+DECAY = 10.0  # an error that feeds back only through time dies within about so many passes
 RIPPLE = 5.0  # the frequency of a network's error in time, over the slowest
-LONGEST_CHAIN, MOST_DEMAND = 3, 30.0
+LONGEST_CHAIN, MOST_DEMAND = 3, 50.0
 
 
-def groups_of(
-    problem: Problem,
-    survey: Survey,
-    span: Span,
-    sizes: Mapping[str, float],
-    least: list[Group],
-    random: np.random.Generator,
-) -> list[Group]:
-    """Those of `least`, merged until training one after another converges, and in the order for that."""
-    if len(least) == 1:
-        return least
-    symbol = _symbol(problem, survey, span, random) * [sizes[column] for column in problem.columns]
-    symbol /= np.abs(symbol).max(axis=2, keepdims=True) + 1e-300
-    owners = np.array([k for k, unknown in enumerate(problem.unknowns) for _ in unknown.columns])
-    effects, waiting = _effects(problem, survey, demanded(problem, survey, sizes)), list(least)
-    groups: list[Group] = []
-    while waiting:  # causes before their effects, which would otherwise lag a round behind
-        members = [np.isin(owners, group) for group in waiting]
-        felt = [effects[own][:, np.any(members, axis=0) & ~own].sum(axis=1).max() for own in members]
-        groups.append(waiting.pop(int(np.argmin(felt))))
+class Feedback:
+    """How much of an error comes back after a round in which groups of fields are trained in turn."""
 
-    def feedback(trial: list[Group]) -> float:
-        """The spectral radius of a block Gauss–Seidel pass, at all but a tenth of the probes."""
-        turns = np.array([next(n for n, group in enumerate(trial) if k in group) for k in owners])
+    def __init__(
+        self,
+        problem: Problem,
+        survey: Survey,
+        span: Span,
+        sizes: Mapping[str, float],
+        random: np.random.Generator,
+    ) -> None:
+        symbol = _symbol(problem, survey, span, random) * [sizes[column] for column in problem.columns]
+        self._symbol = symbol / (np.abs(symbol).max(axis=2, keepdims=True) + 1e-300)
+        self._owners = np.array([k for k, unknown in enumerate(problem.unknowns) for _ in unknown.columns])
+        self._effects = _effects(problem, survey, demanded(problem, survey, sizes))
+
+    def ordered(self, groups: list[Group]) -> list[Group]:
+        """Causes before their effects, which would otherwise lag a round behind."""
+        waiting, found = list(groups), []
+        while waiting:
+            members = [np.isin(self._owners, group) for group in waiting]
+            felt = [
+                self._effects[own][:, np.any(members, axis=0) & ~own].sum(axis=1).max() for own in members
+            ]
+            found.append(waiting.pop(int(np.argmin(felt))))
+        return found
+
+    def of(self, groups: list[Group]) -> float:
+        """The spectral radius of block Gauss–Seidel, at all but a tenth of the probes."""
+        turns = np.array([next(n for n, group in enumerate(groups) if k in group) for k in self._owners])
         solved = turns[:, None] >= turns
-        passing = np.linalg.solve(symbol * solved + 1e-12 * np.eye(turns.size), symbol * ~solved)
+        passing = np.linalg.solve(self._symbol * solved + 1e-12 * np.eye(turns.size), self._symbol * ~solved)
         return float(np.quantile(np.abs(np.linalg.eigvals(passing)).max(axis=1), 0.9))
 
-    while len(groups) > 1 and feedback(groups) > MOST_FEEDBACK:
-        pairs = combinations(groups, 2)
-        groups = min(([a + b if g == a else g for g in groups if g != b] for a, b in pairs), key=feedback)
-    return groups
+    def merged(self, groups: list[Group], most: float) -> list[Group]:
+        """In order, and with no more feedback than `most`."""
+        groups = self.ordered(groups)
+        while len(groups) > 1 and self.of(groups) > most:
+            pairs = combinations(groups, 2)
+            groups = min(([a + b if g == a else g for g in groups if g != b] for a, b in pairs), key=self.of)
+        return groups
 
 
 def _symbol(problem: Problem, survey: Survey, span: Span, random: np.random.Generator) -> np.ndarray:
@@ -65,7 +74,7 @@ def _symbol(problem: Problem, survey: Survey, span: Span, random: np.random.Gene
     )
     factors = dict(zip(axes, 1j * waves * directions, strict=True))
     rates = span.rate(span.time(points.clocks)) / 2
-    factors[TIME] = rates[some] * (3 + 1j * np.geomspace(*FREQUENCIES, PROBES))
+    factors[TIME] = rates[some] * (DECAY + 1j * np.geomspace(*FREQUENCIES, PROBES))
     symbol = np.zeros((PROBES, len(columns), len(columns)), dtype=complex)
     for row, equation in enumerate(map(survey.equations.__getitem__, columns)):
         for leaf, slope in zip(equation.term.leaves, equation.slopes, strict=True):
@@ -94,5 +103,7 @@ def demanded(problem: Problem, survey: Survey, sizes: Mapping[str, float]) -> di
     """The size against which each column's errors count, given how much they move the other fields."""
     effects, shares = _effects(problem, survey, sizes) + 1e-300, np.ones(len(sizes))
     for _ in range(LONGEST_CHAIN):
-        shares = np.clip(np.min(shares[:, None] / effects, axis=0), 1 / MOST_DEMAND, 1)
+        shares = np.minimum(np.min(shares[:, None] / effects, axis=0), 1)
+    # Fields in a loop would otherwise raise their demands on each other without end.
+    shares = np.maximum(shares / shares.max(), 1 / MOST_DEMAND)
     return {column: sizes[column] * share for column, share in zip(problem.columns, shares, strict=True)}

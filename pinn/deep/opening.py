@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pinn.deep.coupling import groups_of
+from pinn.deep.coupling import Feedback
 from pinn.deep.fitting import EVEN_PROBES, Fitter
 from pinn.deep.loss import slices
 from pinn.deep.network import WIDTHS, empty_layers, width_of
@@ -21,6 +21,8 @@ MOST_LAGS = 100  # the length of a window after a restart, over its shortest tim
 START_ROUNDS, START_MISFIT = 6, 0.02  # enough to read rates off the residuals
 SATURATED = 0.02  # a unit that varies less over a new window is replaced
 CARRIED_DAMPING = 1e-5
+QUICK_FEEDBACK, SHORTENINGS = 0.5, (1, 0.6, 0.35)
+DIVERGENT = 2.0  # a feedback that cannot be a false alarm. Training together costs four times as much
 PAST_SIZE = 0.5  # of a field's largest: its dying away needs no short windows
 LEAST_SIZE = 0.03  # of a start's peak, since even points can miss a narrow one
 
@@ -70,6 +72,9 @@ def next_window(
         fastest = max(change_rate(fitter, state, survey, since=0.6), _instability(survey), 1e-300)
         length = min(growth * (span.end - span.start), MOST_CHANGE / fastest)
         following = Span(span.end, schedule.end(span.end, length), span.lag + span.end - span.start)
+        following = following._replace(
+            end=schedule.end(span.end, _decoupling_length(fitter, state, survey, following))
+        )
         # The networks run on past their window, but are trusted for only half a window more.
         state.window = moved(
             last, following, 1, 1 + min(2 * following.stretch / span.stretch, 1.0), dimension
@@ -89,13 +94,25 @@ def next_window(
     return state
 
 
-def regroup(fitter: Fitter, state: WindowState, survey: Survey) -> None:
+def regroup(fitter: Fitter, state: WindowState, survey: Survey, most_feedback: float = DIVERGENT) -> None:
     """A block that stays as it was keeps its record."""
     old = {block.group: block for block in state.blocks}
-    groups = groups_of(
-        fitter.problem, survey, state.window.span, state.sizes.named(fitter.frame), list(old), fitter.random
-    )
+    groups = _feedback(fitter, state, survey, state.window.span).merged(list(old), most_feedback)
     state.blocks = [old.get(group) or Block(group, CARRIED_DAMPING) for group in groups]
+
+
+def _feedback(fitter: Fitter, state: WindowState, survey: Survey, span: Span) -> Feedback:
+    return Feedback(fitter.problem, survey, span, state.sizes.named(fitter.frame), fitter.random)
+
+
+def _decoupling_length(fitter: Fitter, state: WindowState, survey: Survey, span: Span) -> float:
+    """Feedback through time is less in a shorter window, which is cheaper than training together."""
+    groups, lengths = [block.group for block in state.blocks], (span.end - span.start) * np.array(SHORTENINGS)
+    for length in lengths:
+        feedback = _feedback(fitter, state, survey, span._replace(end=span.start + length))
+        if feedback.of(feedback.ordered(groups)) < QUICK_FEEDBACK:
+            return length
+    return lengths[0]
 
 
 def _restart(fitter: Fitter, schedule: Schedule, state: WindowState, empty: set[str]) -> None:

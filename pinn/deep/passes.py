@@ -10,6 +10,9 @@ from pinn.deep.survey import Survey
 from pinn.deep.windows import MARGINS, POOR_EFFORT, ROUGH_FIT, train_round
 
 PASSES = 0.2, 0.45, 1.0  # the share that each takes of the budget that is left
+SECOND_PASSES, SECOND_TRY_BY = (0.7, 1.0), 0.25
+HARD, FAR = 8e-3, 8.0  # a misfit that earns a second try is above this, and so many times the tolerance
+OUTLIER = 5.0  # times the median: a larger misfit mostly shows fields that had not caught up with each other
 LEAST_SHARE = 1 / 12  # of the first pass, for a window: with less, it could not even be fitted roughly
 LAST_START = 0.85  # of the budget: a pass begun later could not even catch up with its own changes
 ERROR_POWER = 0.75  # the misfit falls about as this power of the work
@@ -22,13 +25,13 @@ class Passes:
 
     @property
     def finished(self) -> bool:
-        return self.state.passes == len(PASSES)
+        return self.state.passes == len(self._shares)
 
     @property
     def done(self) -> float:
         """A guess at the fraction of the work."""
         state = self.state
-        first, last = 1 - np.cumprod(1 - np.array([0, *PASSES]))[state.passes :][:2]
+        first, last = 1 - np.cumprod(1 - np.array([0, *self._shares]))[state.passes :][:2]
         windows = len(state.windows) if state.passes else state.current + self._windows_left
         return first + (last - first) * (state.current + min(self._effort, 1.0)) / windows
 
@@ -38,7 +41,7 @@ class Passes:
         fitter.reseed(state.rounds)
         allowance, window = self._allowance, state.windows[state.current]
         # A width is chosen for the next pass too, but not in the first: all later windows would inherit it.
-        later = allowance if 0 < state.passes < len(PASSES) - 1 else 0.0
+        later = allowance if 0 < state.passes < len(self._shares) - 1 else 0.0
         spent = fitter.budget.spent - state.began
         if survey := train_round(fitter, window, self._tolerance, spent, allowance, later):
             self._go_on(window, survey)
@@ -50,12 +53,15 @@ class Passes:
         state.began = fitter.budget.spent
         if window.window.span.end >= self._schedule.horizon:
             met = max(each.misfit for each in state.windows) <= self._tolerance * MARGINS[1]
-            over = met or state.began > LAST_START * fitter.budget.planned
-            state.current, state.passes, state.begun = (
-                0,
-                len(PASSES) if over else state.passes + 1,
-                state.began,
-            )
+            over = met or state.began > LAST_START * self._planned
+            state.passes = len(self._shares) if over else state.passes + 1
+            state.current, state.pass_began = 0, state.began
+            if self._deserves_second_try:
+                state.windows, state.passes, state.second_try = (
+                    [first_window(fitter, self._schedule)],
+                    0,
+                    True,
+                )
         elif state.passes:
             state.current += 1
             state.windows[state.current].previous = window.window
@@ -69,6 +75,22 @@ class Passes:
             state.windows[state.current].history = []
 
     @property
+    def _deserves_second_try(self) -> bool:
+        """In a rich first pass each window inherits wide, well-trained networks, which no later pass gives."""
+        state, worst = self.state, max(window.closed for window in self.state.windows)
+        early = state.began < SECOND_TRY_BY * self._fitter.budget.longest
+        far = worst > max(HARD, FAR * self._tolerance)
+        return state.passes == len(PASSES) - 1 and not state.second_try and early and far
+
+    @property
+    def _shares(self) -> tuple[float, ...]:
+        return SECOND_PASSES if self.state.second_try else PASSES
+
+    @property
+    def _planned(self) -> float:
+        return self._fitter.budget.longest if self.state.second_try else self._fitter.budget.planned
+
+    @property
     def _windows_left(self) -> float:
         span = self.state.windows[-1].window.span
         return 1.0 if self._fitter.problem.steady else self._schedule.windows_left(span)
@@ -76,15 +98,17 @@ class Passes:
     @property
     def _allowance(self) -> float:
         """What the current window may spend in this pass."""
-        state, budget = self.state, self._fitter.budget
-        planned = budget.planned
-        left = state.begun + PASSES[state.passes] * (planned - state.begun) - state.began
+        state, budget, planned = self.state, self._fitter.budget, self._planned
+        left = state.pass_began + self._shares[state.passes] * (planned - state.pass_began) - state.began
         if not state.passes:
             affordable = (budget.limit - state.began) / ((2 + POOR_EFFORT) * self._windows_left)
-            return max(left / self._windows_left, min(LEAST_SHARE * PASSES[0] * planned, affordable), 1e-9)
+            return max(
+                left / self._windows_left, min(LEAST_SHARE * self._shares[0] * planned, affordable), 1e-9
+            )
         # The work that would make the sum of the squared misfits least.
         windows = state.windows[state.current :]
         misfits, spent = np.array([(window.closed, window.paid) for window in windows]).T
+        misfits = np.minimum(misfits, OUTLIER * np.median([window.closed for window in state.windows]))
         wanted = (misfits**2 * spent ** (2 * ERROR_POWER)) ** (1 / (2 * ERROR_POWER + 1))
         extra = np.maximum(wanted / wanted.sum() * (left + spent.sum()) - spent, 0.15 * left / len(windows))
         return max(float(left * extra[0] / extra.sum()), 1e-9)

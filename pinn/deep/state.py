@@ -59,9 +59,10 @@ class WindowState:
 class TrainingState:
     windows: list[WindowState]
     current: int = 0
+    second_try: bool = False  # whether it began again, with the longest budget
     passes: int = 0  # over the whole span, that are finished
     began: float = 0.0  # what had been spent when the current window was taken up
-    begun: float = 0.0  # the same, for the current pass
+    pass_began: float = 0.0  # the same, for the current pass
     rounds: int = 0
     spent: float = 0.0
 

@@ -18,7 +18,7 @@ from tumor_model.runs.representations.deep import DeepWindow, Frame
 # An error in a logarithm counts as this power of the field. With 1 the tail, from which a front grows, is
 # lost; with 0 the network is spent on levels that the front overruns.
 TAIL_POWER = 0.35
-EDGE = 0.02  # rows crowd towards both ends of a window, as Chebyshev points do, until this near
+EDGE = 0.02  # keeps Chebyshev's weight finite
 ROUGHNESS = 3.0  # the wave number of a trained network's residual, over that of the smoothest error
 
 
@@ -145,6 +145,12 @@ class Survey:
         spread = rms(self.response(equation).diffusion / self.gain(equation, sizes), equation.points)
         return float(np.clip(np.sqrt(spread), 0.01 / self.wave, 1 / self.wave))
 
+    def _crowding(self, measured: Measured) -> Value:
+        """Chebyshev's weight. With an even one, the error at a window's end is ten times that within it."""
+        if self._problem.steady or _region(measured.term) == "start":
+            return 1.0
+        return 0.7 / np.sqrt(1 + EDGE - measured.points.clocks**2)  # with a mean of 1
+
     def weigh(self, sizes: Mapping[str, float], refining: bool = False) -> None:
         """Errors in each column's w count relative to these `sizes`.
 
@@ -153,7 +159,7 @@ class Survey:
         """
         self._sizes = sizes
         self._scales = [
-            m.term.emphasis**refining
+            (m.term.emphasis * np.sqrt(self._crowding(m))) ** refining
             * m.relevance
             / (self.gain(m, sizes, ROUGHNESS**refining) * sizes[m.term.column])
             for m in self.measured
@@ -186,8 +192,7 @@ class Survey:
         importance = []
         for measured, errors, scale in own:
             shares, kind = measured.points.shares, measured.term.kind
-            ends = (1.0 + EDGE - measured.points.clocks**2) ** -0.5
-            density = _mixed(shares, [ends, *_cues(measured, errors, scale)])
+            density = _mixed(shares, [self._crowding(measured), *_cues(measured, errors, scale)])
             portion = ROWS[kind] / kinds.count(kind) + 0.5 * self.misfits[measured.term] / whole
             usable = np.isfinite(measured.residuals) + 1e-30
             importance.append(portion * usable * density)

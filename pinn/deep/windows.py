@@ -13,17 +13,19 @@ from pinn.deep.state import Block, WindowState, stalled
 from pinn.deep.survey import Survey
 
 # An error is from a tenth of the misfit to a few times it. So take a wide margin while that comes cheaply.
-MARGINS = 0.2, 0.7
+MARGINS = 0.15, 1.0
 PATIENCE, WORTHWHILE = 6, 0.7  # in so many rounds, the misfit should fall to this share
 LAST_PATIENCE, LAST_WORTHWHILE = 18, 0.95  # the same, once the networks cannot grow
 WIDENING_PATIENCE = 3
 HOPELESS = 0.05  # above this misfit, the weights for refining would only hinder
 POOR_EFFORT = 2.0  # the allowances that a poor window gets on top
-SETBACK = 1.5
+SETBACK, UNDONE = 1.5, 2.5  # rises of the misfit: from round to round, and over a block's own last
+SLOW_FEEDBACK = 0.8
 ROUGH_FIT, POOR_FIT = 0.015, 0.02  # the misfits at which refining begins, and above which a window is poor
 MOST_CUTS, CUT = 2, 2.5
 LEAST_CHANGE = 0.6  # in sizes: if the fields change less in a window, its length is not what stalls it
 LEAST_PROMISE = 0.25  # of the best: a block with less sits the round out
+MOST_SHARE = 2.5  # of the time, that a block can expect, over its share so far
 STEPS_TO_PAY = 40  # a wider network needs about so many to overtake a narrower one
 COST_POWER = 4.0  # a step's cost grows as this power of the width
 
@@ -55,8 +57,8 @@ def train_round(
         state.refining = True
         state.forget()
     else:
-        if len(state.history) % PATIENCE == 0:
-            regroup(fitter, state, survey)
+        if slow and _undone(fitter, state, survey):
+            regroup(fitter, state, survey, SLOW_FEEDBACK)
         _descend(fitter, state, survey, wanted, max(allowance - spent, 0) + later)
     return None
 
@@ -65,6 +67,12 @@ def _setback(state: WindowState) -> bool:
     """A round can fit its own rows at the cost of a spot between them, which the next round mends."""
     history = state.history
     return len(history) > 1 and history[-1] > SETBACK * history[-2]
+
+
+def _undone(fitter: Fitter, state: WindowState, survey: Survey) -> bool:
+    """Whether blocks undo each other's work."""
+    blocks = [block for block in state.blocks if block.history]
+    return any(survey.misfit_of(fitter.columns(b.group)) > UNDONE * b.history[-1] for b in blocks)
 
 
 def _too_long(fitter: Fitter, state: WindowState, survey: Survey) -> bool:
@@ -89,7 +97,12 @@ def _descend(
     misfits = [survey.misfit_of(fitter.columns(block.group), wanted) for block in state.blocks]
     spent = np.array([block.spent + block.pace for block in state.blocks]) + 0.03 * state.spent + 1e-9
     promises = np.square(misfits) / spent
-    for block, promise, share in zip(state.blocks, promises, spent / spent.sum(), strict=True):
+    # A block's fresh misfit may only show the others' moves. What it could not fit shows a lack of units.
+    unfitted = np.square(
+        [block.history[-1] if block.history else m for block, m in zip(state.blocks, misfits, strict=True)]
+    )
+    shares = np.minimum(MOST_SHARE * spent / spent.sum(), unfitted / (unfitted.sum() + 1e-300))
+    for block, promise, share in zip(state.blocks, promises, shares, strict=True):
         if promise >= LEAST_PROMISE * promises.max():
             if stalled(block.history, WIDENING_PATIENCE, WORTHWHILE):
                 widen(fitter, state, survey, block, share * seconds)

@@ -1,13 +1,16 @@
 """The deep PINN against closed forms, and as a product: resuming, time limits, export and `verify`."""
 
 import json
+from contextlib import suppress
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 import pytest
 
 import pinn.deep
 import pinn.deep.budget
+import pinn.deep.passes
 from pinn.framework import tf
 from tumor_model import InputError, SolverError, load_case, load_run
 from verification import verify
@@ -98,6 +101,22 @@ def test_later_passes_refine_the_first_and_resume_too(halved, tmp_path, monkeypa
     assert (rough.status, rough.time_reached) == ("unfinished", 1)
     errors = [error(run.evaluate(X, T)["u"], HALVED_EXACT) for run in (rough, solve())]
     assert errors[1] < errors[0] / 2
+
+
+def test_a_hard_problem_begins_again_with_more_time_unless_the_clock_limits_it(halved, monkeypatch):
+    monkeypatch.setattr(pinn.deep.budget, "usual_minutes", lambda case: 0.04)
+    monkeypatch.setattr(pinn.deep.passes, "HARD", 0)
+    monkeypatch.setattr(pinn.deep.passes, "SECOND_TRY_BY", 0.5)
+    for minutes, tries in {None: 2, 0.04: 1}.items():
+        stages = []
+        with suppress(SolverError):  # a busy machine may not finish by the clock
+            pinn.deep.solve(
+                halved.case,
+                tolerance=1e-9,
+                minutes=minutes,
+                progress=lambda stage, _, seen=stages: seen.append(stage),
+            )
+        assert [word for word, _ in groupby(stage.split()[2] for stage in stages)].count("training") == tries
 
 
 def test_a_time_limit_that_is_too_short_raises(halved):
