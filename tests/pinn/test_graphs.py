@@ -1,8 +1,6 @@
-"""Compiled graphs belong to formulas, and need no global setting of TensorFlow."""
+"""Compiled graphs belong to formulas."""
 
 import gc
-import subprocess
-import sys
 import weakref
 
 from tumor_model import OSTEOSARCOMA, TissueCase
@@ -51,24 +49,3 @@ def test_the_graphs_of_old_models_are_freed():
         graphs(10 + rate)
     gc.collect()
     assert key() is None
-
-
-DEEPXDE = """
-import numpy as np, pinn, pinn.paper
-from dataclasses import replace
-from pinn.framework import tf
-from tumor_model import OSTEOSARCOMA, Species, TissueCase
-
-tf.compat.v1.disable_eager_execution()
-decaying = Species("C", "cells", lambda q: 1.0, lambda s, q: -s.max(0, s.C), lambda s, q: 1.0)
-case = TissueCase(replace(OSTEOSARCOMA, species=(decaying,)), "uniform", {"T": 1})
-run = pinn.solve(case)
-pinn.export_saved_model(run, "model")
-pinn.paper.solve(case, epochs=1, interior_points=10, biology_widths=(2,), mechanics_widths=(2,))
-print(np.log(run.evaluate(0, 0, 1)["C"]).round(4), tf.executing_eagerly())
-"""
-
-
-def test_it_trains_after_eager_execution_was_switched_off_and_leaves_it_off(tmp_path):
-    done = subprocess.run([sys.executable, "-c", DEEPXDE], cwd=tmp_path, capture_output=True, text=True)
-    assert done.stdout.split() == ["-1.0", "False"], done.stderr

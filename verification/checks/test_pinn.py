@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -138,3 +139,24 @@ def test_a_killed_command_resumes(uninterrupted, tmp_path, signalled):
 def test_a_tumour_that_falls_between_the_points_is_refused():
     with pytest.raises(SolverError, match="initial C changes within .* near x = "):
         pinn.solve(load_case("uniform", {"tumor_width": 1e-9, "T": 1}), tolerance=1e-2)
+
+
+DEEPXDE = """
+import numpy as np, pinn, pinn.paper
+from dataclasses import replace
+from pinn.framework import tf
+from tumor_model import OSTEOSARCOMA, Species, TissueCase
+
+tf.compat.v1.disable_eager_execution()
+decaying = Species("C", "cells", lambda q: 1.0, lambda s, q: -s.max(0, s.C), lambda s, q: 1.0)
+case = TissueCase(replace(OSTEOSARCOMA, species=(decaying,)), "uniform", {"T": 1})
+run = pinn.solve(case)
+pinn.export_saved_model(run, "model")
+pinn.paper.solve(case, epochs=1, interior_points=10, biology_widths=(2,), mechanics_widths=(2,))
+print(np.log(run.evaluate(0, 0, 1)["C"]).round(4), tf.executing_eagerly())
+"""
+
+
+def test_it_trains_after_eager_execution_was_switched_off_and_leaves_it_off(tmp_path):
+    done = subprocess.run([sys.executable, "-c", DEEPXDE], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout.split() == ["-1.0", "False"], done.stderr

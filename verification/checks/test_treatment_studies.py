@@ -1,5 +1,7 @@
 """Simulated xenograft studies with known truth, analysed with the default options."""
 
+import json
+import subprocess
 from dataclasses import replace
 
 import pandas as pd
@@ -80,3 +82,21 @@ def test_400_studies(publish):
     assert_right_conclusions(held)
     assert held.filter(like="covered").between(0.93, 0.97).all()
     assert (held.filter(like="Band covers") >= 0.9).all()
+
+
+def test_the_command_puts_the_groups_first_and_draws_them_for_a_paper(tmp_path, pytestconfig):
+    study = pytestconfig.rootpath / "tests/verification/growth/files/cure-study.csv"
+    options = ["--model", "regrowth", "--population", "--start", "10", "--endpoint", "1000", "--holdout", "0"]
+    command = ["pinncheck", "fit", study, *options, "--out", "."]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    places = [done.stdout.index(text) for text in ("TGI", "Growth delay", "Effect of Cure", "Vehicle1")]
+    assert places == sorted(places) and "Against Vehicle: less growth in Cure, Slow." in done.stdout
+    page, data = (tmp_path / "report.html").read_text(), json.loads((tmp_path / "report.json").read_text())
+    assert page.index("<h2>Groups") < page.index("<h2>Population") < page.index("<h2>Fits")
+    assert data["population"][0]["model"] == "regrowth" and data["population"][0]["aic"] > 0
+    assert data["treatment"]["endpoint_size"] == 1000 and data["noise"]["kind"] == data["settings"]["noise"]
+    table = pd.read_csv(tmp_path / "groups.csv", float_precision="round_trip")
+    assert table["high"][1:].tolist() == [arm["high"] for arm in data["groups"][1:]]
+    assert (tmp_path / "groups.pdf").read_bytes().startswith(b"%PDF")
+    assert "Cure (n = 10)" in (tmp_path / "groups.svg").read_text()

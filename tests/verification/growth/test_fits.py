@@ -2,7 +2,6 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -109,18 +108,11 @@ def test_a_wrong_closed_form_is_refused():
         )
 
 
-def command(folder, *words, before=""):
-    code = f"import atexit, sys; {before}from pinncheck import main; main()"
-    return subprocess.run(
-        [sys.executable, "-c", code, "fit", *words], cwd=folder, capture_output=True, text=True
-    )
-
-
 def test_the_command_with_no_file(tmp_path):
     heavy = "atexit.register(lambda: print({'tensorflow', 'dolfinx'} & set(sys.modules), file=sys.stderr)); "
-    done = command(
-        tmp_path, "--model", "verhulst", "--fix-initial", "--noise", "additive", "--json", before=heavy
-    )
+    code = f"import atexit, sys; {heavy}from pinncheck import main; main()"
+    words = ["fit", "--model", "verhulst", "--fix-initial", "--noise", "additive", "--json"]
+    done = subprocess.run([sys.executable, "-c", code, *words], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0 and done.stderr.endswith("set()\n")
     (result,) = json.loads(done.stdout)["fits"]
     assert result["parameters"] == pytest.approx({"k": 0.3001, "C": 7.0075, "p0": v79.VOLUMES[0]}, rel=1e-4)
@@ -129,7 +121,7 @@ def test_the_command_with_no_file(tmp_path):
     assert table["k"].tolist() == [result["parameters"]["k"]]
 
 
-def test_the_command_keeps_names_as_text_and_loads_a_law(tmp_path):
+def test_the_command_keeps_names_as_text_and_loads_a_law(tmp_path, command):
     names = ["=1+1", "<script>$\\frac$"]
     rows = [f"{name},{name},{t},{5 + 2 * t + t % 2}" for name in names for t in range(5)]
     (tmp_path / "a.csv").write_text("\n".join(["mouse,group,day,volume", *rows]))
@@ -138,34 +130,17 @@ def test_the_command_keeps_names_as_text_and_loads_a_law(tmp_path):
         "a = GrowthParameter('a', time_power=-1, size_power=1)\n"
         "LINE = GrowthLaw('line', lambda p, q: q.a, [a], lambda t, q: q.p0 + q.a * t)"
     )
-    done = command(tmp_path, "a.csv", "--model", "laws.py:LINE", "--out", "out")
-    assert done.returncode == 0, done.stderr
+    done = command("fit a.csv --model laws.py:LINE --out out")
+    assert done.status == 0, done.err
     assert "<script>" not in (tmp_path / "out/report.html").read_text()
     table = pd.read_csv(tmp_path / "out/fits.csv")
     assert table["subject"][0] == "'=1+1" and table["a"][0] == pytest.approx(2)
 
 
-def test_the_command_names_bad_input(tmp_path):
+def test_the_command_names_bad_input(tmp_path, command):
     (tmp_path / "a.csv").write_text("t,v\n0,1\n1,2\n")
-    done = command(tmp_path, "a.csv")
-    assert done.returncode == 2 and "too few points" in done.stderr and "Traceback" not in done.stderr
-
-
-def test_the_command_puts_the_groups_first_and_draws_them_for_a_paper(tmp_path):
-    study = Path(__file__).parent / "files" / "cure-study.csv"
-    options = ["--model", "regrowth", "--population", "--start", "10", "--endpoint", "1000", "--holdout", "0"]
-    done = command(tmp_path, study, *options, "--out", ".")
-    assert done.returncode == 0, done.stderr
-    places = [done.stdout.index(text) for text in ("TGI", "Growth delay", "Effect of Cure", "Vehicle1")]
-    assert places == sorted(places) and "Against Vehicle: less growth in Cure, Slow." in done.stdout
-    page, data = (tmp_path / "report.html").read_text(), json.loads((tmp_path / "report.json").read_text())
-    assert page.index("<h2>Groups") < page.index("<h2>Population") < page.index("<h2>Fits")
-    assert data["population"][0]["model"] == "regrowth" and data["population"][0]["aic"] > 0
-    assert data["treatment"]["endpoint_size"] == 1000 and data["noise"]["kind"] == data["settings"]["noise"]
-    table = pd.read_csv(tmp_path / "groups.csv", float_precision="round_trip")
-    assert table["high"][1:].tolist() == [arm["high"] for arm in data["groups"][1:]]
-    assert (tmp_path / "groups.pdf").read_bytes().startswith(b"%PDF")
-    assert "Cure (n = 10)" in (tmp_path / "groups.svg").read_text()
+    done = command("fit a.csv")
+    assert done.status == 2 and "too few points" in done.err and "Traceback" not in done.err
 
 
 def test_groups_too_short_for_any_law_are_still_compared(tmp_path):

@@ -1,13 +1,10 @@
 """A made-up solution in closed form, so that these tests need no solver."""
 
-import sys
 from dataclasses import dataclass
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from pinncheck import main
 from tumor_model import Solution, load_case
 from tumor_model.runs import runfile
 from tumor_model.runs.norms import columns_by_field
@@ -78,21 +75,6 @@ def table(truth):
         return {"x": x, "y": y, "t": t[0]} | truth.evaluate(x, y, t[0])
 
     return make
-
-
-@pytest.fixture
-def command(monkeypatch, capsys, tmp_path):
-    """command("verify ring") runs pinncheck in an empty folder."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(words):
-        monkeypatch.setattr(sys, "argv", ["pinncheck", *words.split()])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        out, err = capsys.readouterr()
-        return SimpleNamespace(status=stop.value.code, out=out, err=err)
-
-    return run
 
 
 @pytest.fixture
