@@ -11,6 +11,7 @@ from tumor_model.growth import GrowthLaw, find_law
 
 STEP_ERROR = 1e-6  # of the sixth-order result. The eighth-order one, which is kept, is far closer
 MOST_STEPS = 100
+SHORTEST = 1e-18  # of the way to the next time: from so short a step, MOST_STEPS would hardly get there
 SUBSTEPS = np.array([2, 4, 6, 8])
 NUDGE = np.array([[0], [1e-4]])  # of ln p, for the slope of the rate. Any slope keeps the order
 
@@ -80,10 +81,11 @@ def _march(law: GrowthLaw, values: Mapping[str, np.ndarray], times: np.ndarray) 
         arrived = accepted & (step == remaining)
         t, u = np.where(accepted, t + step, t), np.where(accepted, u + change, u)
         wanted = step * np.minimum(np.fmax(0.8 * error ** (-1 / 7), 0.1), 6)
+        wanted = np.where(accepted, wanted, np.minimum(wanted, 1 / np.abs(slope)))  # an e-folding at most
         stride = np.where(arrived, np.maximum(stride, wanted), wanted)
         found[rows[arrived], target[arrived]] = u[arrived]
         target += arrived
-        going = (target < times.shape[1]) & np.isfinite(slope) & (stride > 1e-12 * t)
+        going = (target < times.shape[1]) & np.isfinite(slope) & (stride > 1e-12 * t + SHORTEST * remaining)
         if not going.all():
             if not going.any():
                 break
