@@ -127,7 +127,7 @@ def fit(
         print_json(study_data(study) | {"report": page})
     else:
         _print(study, page)
-    if method == "pinn" and study.disagreements:
+    if (trainer := study.settings.trainer) and trainer.converges and study.disagreements:
         raise typer.Exit(INCONCLUSIVE)
 
 
@@ -163,7 +163,7 @@ def _print_subjects(study: "GrowthStudy", most: int) -> None:
     fits = subject_tables.leading_fits(study)[:most]
     for table in (subject_tables.parameter_table, subject_tables.quality_table, subject_tables.outlook_table):
         print_table(table(study, fits))
-    if study.settings.method != "least-squares":
+    if study.settings.trainer:
         print_table(subject_tables.check_table(study, fits))
     if len(fits) < len(study.fits):
         print(f"Shown: {len(fits)} of {len(study.fits)} fits. fits.csv and --json have all.")

@@ -15,6 +15,7 @@ from tumor_model.noise import NoiseModel
 from verification.growth.adequacy import adequate
 from verification.growth.landmarks import landmarks
 from verification.growth.results import (
+    TRAINERS,
     ConfidenceInterval,
     CrossCheck,
     Fit,
@@ -58,11 +59,8 @@ def train(law: GrowthLaw, series: Series, settings: Settings, noise: NoiseModel)
         "fix_initial": settings.fix_initial,
         "seed": settings.seed,
     }
-    if settings.method == "pinn":
-        return pinn.growth.fit(law, series.times, series.sizes, **options)
-    recipe = {"epochs": settings.epochs, "physics_weight": settings.physics_weight}
-    options |= {name: value for name, value in recipe.items() if value is not None}
-    return pinn.growth.fit_paper(law, series.times, series.sizes, **options)
+    fit = getattr(pinn.growth, TRAINERS[settings.method].function)
+    return fit(law, series.times, series.sizes, **options, **settings.trainer_options)
 
 
 def held_out(
@@ -81,7 +79,7 @@ def held_out(
     if not early:
         return errors
     try:
-        if settings.method == "least-squares":
+        if not settings.trainer:
             problem = FitProblem(law, list(early.values()), noise, settings.fix_initial)
             estimates = problem.parameters(best_fit(problem).z)
         else:
@@ -167,9 +165,7 @@ def fit_batch(
     profiles = profile(optimum)
     advance()
     z, classical = optimum.z, problem.parameters(optimum.z)
-    trainings = (
-        [] if settings.method == "least-squares" else [train(law, one, settings, noise) for one in subjects]
-    )
+    trainings = [train(law, one, settings, noise) for one in subjects] if settings.trainer else []
     estimates = [training.parameters for training in trainings] or classical
     if trainings:
         z = problem.coordinates(estimates)

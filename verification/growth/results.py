@@ -17,6 +17,20 @@ Method = Literal["least-squares", "pinn", "pinn-paper"]
 
 
 @dataclass(frozen=True)
+class GrowthTrainer:
+    function: str  # in pinn.growth
+    iteration: str  # what its history counts
+    converges: bool  # so it must agree with least squares
+    options: tuple[str, ...] = ()  # the settings that it alone takes
+
+
+TRAINERS = {
+    "pinn": GrowthTrainer("fit", "step", converges=True),
+    "pinn-paper": GrowthTrainer("fit_paper", "epoch", converges=False, options=("epochs", "physics_weight")),
+}
+
+
+@dataclass(frozen=True)
 class Settings:
     method: Method = "least-squares"
     noise: NoiseChoice = "auto"
@@ -30,6 +44,17 @@ class Settings:
     seed: int = 0
     epochs: int | None = None  # of pinn-paper
     physics_weight: float | None = None  # of pinn-paper
+
+    @property
+    def trainer(self) -> GrowthTrainer | None:
+        """None for least squares."""
+        return TRAINERS.get(self.method)
+
+    @property
+    def trainer_options(self) -> dict[str, Any]:
+        """Those that were given, of the settings that only some trainers take."""
+        names = (name for trainer in TRAINERS.values() for name in trainer.options)
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
 
 @dataclass(frozen=True)

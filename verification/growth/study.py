@@ -109,7 +109,7 @@ def _checked(settings: Settings) -> Settings:
             raise InputError(f"the {name} must be a positive size, not {size}")
     if settings.holdout is not None and settings.holdout < 0:
         raise InputError(f"cannot hold out {settings.holdout} times")
-    if settings.method != "pinn-paper" and (settings.epochs, settings.physics_weight) != (None, None):
+    if settings.trainer_options.keys() - (settings.trainer.options if settings.trainer else ()):
         raise InputError("epochs and the physics weight belong to the method pinn-paper")
     return replace(settings, fix_initial=settings.fix_initial or settings.initial_size is not None)
 
@@ -173,7 +173,7 @@ def _fit_all(
         jobs += batches(law, fittable, start)
     if screening is None:
         return results
-    if settings.method != "least-squares":
+    if settings.trainer:
         jobs = [(law, [series]) for law, batch in jobs for series in batch]
     stages = count(1)
 
@@ -183,7 +183,7 @@ def _fit_all(
         )
 
     # NumPy releases the interpreter's lock on large batches. TensorFlow brings its own threads.
-    threaded = settings.method == "least-squares" and len(subjects) > 100
+    threaded = not settings.trainer and len(subjects) > 100
     with ThreadPoolExecutor(THREADS) as pool:
         for outcomes in pool.map(attempt, jobs) if threaded else map(attempt, jobs):
             for outcome in outcomes:

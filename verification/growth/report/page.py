@@ -67,7 +67,7 @@ def _subject_sections(study: Findings) -> list[Section]:
         ),
         Section("Doubling, inflection and forecast", [subject_tables.outlook_table(study, fits)]),
     ]
-    if study.settings.method != "least-squares":
+    if study.settings.trainer:
         training = subject_plots.training_picture(study, fits[:MOST_PANELS])
         sections.append(
             Section("PINN against least squares", [subject_tables.check_table(study, fits), training])
@@ -102,6 +102,6 @@ def write_study(study: Findings, folder: Path) -> Path:
             [*sections, _reading_section(study)],
             summary=summary.headline(study),
             data=study_data(study),
-            seed=None if study.settings.method == "least-squares" else study.settings.seed,
+            seed=study.settings.seed if study.settings.trainer else None,
         )
     return folder / "report.html"

@@ -8,7 +8,7 @@ import numpy as np
 from verification import figures
 from verification.growth.cautions import fitted_sizes
 from verification.growth.fitting import misfit, sizes_at
-from verification.growth.results import Findings, Fit
+from verification.growth.results import TRAINERS, Findings, Fit
 from verification.report import Picture, default_style, new_figure
 
 COLOURS = (*figures.COLOURS[1:], "#882255", "#999933")  # black is for the measurements
@@ -109,9 +109,7 @@ def training_picture(study: Findings, fits: Sequence[Fit]) -> Picture:
             axes.plot(
                 np.maximum(getattr(fit.training, f"{part}_loss"), 1e-30), color=colours[fit.model], lw=1
             )
-        axes.set(
-            yscale="log", ylabel=f"{part} loss", xlabel="step" if study.settings.method == "pinn" else "epoch"
-        )
+        axes.set(yscale="log", ylabel=f"{part} loss", xlabel=TRAINERS[study.settings.method].iteration)
     _legend(figure, colours)
     return Picture(
         figure,

@@ -55,7 +55,7 @@ def parameter_table(study: Findings, fits: Sequence[Fit]) -> Table:
     )
     origin = "the first time" if study.settings.initial_size is None else "time 0"
     caption = f"Parameters with 95% profile-likelihood intervals. p0 is the size at {origin}."
-    if study.settings.method != "least-squares":
+    if study.settings.trainer:
         caption += " The estimates are the PINN's; the intervals belong to the least-squares optimum."
     return _table(study, fits, [{name: estimate(fit, name) for name in names} for fit in fits], caption)
 
