@@ -10,7 +10,10 @@ import reference
 from meshes import RingLayout
 from reference.spectral import solver as spectral
 from reference.spectral.sources import BeyondRings
-from tests.reference.dosed_models import (
+from tumor_model import OSTEOSARCOMA, InputError, SolverError, TissueCase, load_case, load_run
+from tumor_model.equations import sharpness
+from tumor_model.library.loading import as_case
+from verification.checks.dosed_models import (
     CHEMO,
     FROM_ZERO,
     INJECTION,
@@ -21,9 +24,6 @@ from tests.reference.dosed_models import (
     model,
     species,
 )
-from tumor_model import OSTEOSARCOMA, InputError, SolverError, TissueCase, load_case, load_run
-from tumor_model.equations import sharpness
-from tumor_model.library.loading import as_case
 from verification.proof.random_doses import random_doses
 
 FEW_CELLS, UNIFORM = RingLayout((0.5, 1.0)), {"tumor_width": np.inf, "alpha": 0}
