@@ -6,10 +6,14 @@ import re
 import subprocess
 import sys
 import tomllib
+from collections import Counter
 from functools import cache
 from pathlib import Path
 
 import pytest
+
+import reference
+from tumor_model import InputError
 
 ROOT = Path(__file__).parents[1]
 FORBIDDEN = {
@@ -97,3 +101,17 @@ def test_the_declared_dependencies_are_those_that_are_imported():
 def test_only_the_measure_of_memory_uses_a_module_that_windows_lacks():
     unix_only = {"fcntl", "grp", "posix", "pty", "pwd", "resource", "termios"}
     assert {path.name for path in PRODUCT if unix_only & imported_packages(path)} == {"cost.py"}  # guarded
+
+
+def test_a_cpp_library_that_is_too_old_is_explained(monkeypatch):
+    def load(name):
+        raise ImportError("/usr/lib/libstdc++.so.6: version `CXXABI_1.3.15' not found")
+
+    monkeypatch.setattr(reference, "_load", load)
+    with pytest.raises(InputError, match="`import numpy` above `import tensorflow`"):
+        reference.__getattr__("solve")
+
+
+def test_each_class_name_has_one_meaning():
+    names = Counter(n.name for path in SOURCES for n in tree_of(path).body if isinstance(n, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []

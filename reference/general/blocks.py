@@ -19,7 +19,7 @@ MUMPS_SPARE_ROOM = 14  # its control for spare memory, in per cent: pivots off t
 KRYLOV_REDUCTION, MOST_KRYLOV_STEPS = 1e-2, 60  # Newton's iteration makes up the rest
 
 
-class Block:
+class JacobianBlock:
     """`fixed` marks the entries of a state that a condition gives, and `pinned` those held by a spring."""
 
     def __init__(

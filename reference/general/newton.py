@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reference.general.blocks import MOST_FACTORISED, Block
+from reference.general.blocks import MOST_FACTORISED, JacobianBlock
 from reference.general.forms import Form, Jacobian, Row
 from reference.general.formulas import RATE, Instant
 from reference.general.limits import most_cells
@@ -42,7 +42,7 @@ class Task:
 class _Stage:
     """A block is rate × capacity + the rest, so one that was factorised at one rate can serve at another."""
 
-    block: Block
+    block: JacobianBlock
     form: Form
     jacobian: Jacobian
     capacity: Form | None
@@ -69,8 +69,8 @@ class Newton:
         self.system, self._layout, self._dimension = system, system.layout, system.cells.dimension
         self.noise = np.zeros(len(system.case.unknowns))  # what rounding does to each unknown
         self.sweeps, self.work = 0, 0.0
-        self._blocks: list[Block] = []
-        self._held: dict[Block, _Stage] = {}
+        self._blocks: list[JacobianBlock] = []
+        self._held: dict[JacobianBlock, _Stage] = {}
         self._known: dict[tuple, _Stage] = {}
         self._stages: list[_Stage] = []
         self._rows: Mapping[str, Row] = {}
@@ -190,7 +190,7 @@ class Newton:
         self._blocks, self._held, self._known = [], {}, {}
         for group in [system.case.fields] if coupled else [unknown.columns for unknown in equations.order]:
             pairs = {term.pair for term in equations.terms({c: equations.step(c) for c in group})}
-            self._blocks.append(Block(system.assembler, group, pairs, system.fixed, system.pinned))
+            self._blocks.append(JacobianBlock(system.assembler, group, pairs, system.fixed, system.pinned))
 
     def _solve(self, stage: _Stage, residual: np.ndarray, out: np.ndarray) -> None:
         motions = [free for free in self.system.motions if free.columns[0] in stage.block.columns]
@@ -200,7 +200,7 @@ class Newton:
         for free in motions:
             free.modes.remove(out[free.span])
 
-    def _count(self, block: Block, updates: float) -> None:
+    def _count(self, block: JacobianBlock, updates: float) -> None:
         fill = (1 + len(block.columns)) / 2  # columns that share a block fill in each other's entries
         self.work += updates * (OVERHEAD + UPDATE_COST[self._dimension] * block.total * fill)
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from pydantic import BeforeValidator, Field, StrictInt, StrictStr, model_validator
 
 from tumor_model.domains.domain import Number
-from tumor_model.domains.measured import Matrix, Measured, ShapeFile
+from tumor_model.domains.measured import Matrix, MeasuredDomain, ShapeFile
 from tumor_model.domains.patches import Patch
 from tumor_model.errors import InputError
 from tumor_model.images import has_suffix, read_image, transformed
@@ -22,7 +22,7 @@ MOST_VOXELS = 50_000_000  # in the box around the marked ones
 Positive = Annotated[Number, Field(gt=0)]
 
 
-class Mask(Measured):
+class Mask(MeasuredDomain):
     shape: Literal["mask"] = "mask"
     # The voxels: those in a box around the marked ones, and where that box lies in the scan.
     voxels: StrictStr

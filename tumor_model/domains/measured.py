@@ -14,7 +14,7 @@ type Matrix = tuple[tuple[Number, ...], ...]
 
 
 class ShapeFile(Description):
-    """The keys in a case file. What is read becomes a Measured domain, which needs the file no more."""
+    """The keys in a case file. What is read becomes a MeasuredDomain, which needs the file no more."""
 
     shape: str
     file: Path
@@ -22,7 +22,7 @@ class ShapeFile(Description):
     centred: StrictBool = False  # moves the centroid to the origin
 
 
-class Measured(Domain):
+class MeasuredDomain(Domain):
     name: StrictStr  # of the file, for messages only
     to_scan: Matrix  # 4 × (dimension + 1): from the domain's coordinates to those of scans that overlay it
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import StrictStr, model_validator
 
-from tumor_model.domains.measured import Measured
+from tumor_model.domains.measured import MeasuredDomain
 from tumor_model.domains.patches import Patch
 from tumor_model.packing import unpack
 
@@ -27,7 +27,7 @@ class Boundary(NamedTuple):
     enclosed: float
 
 
-class Mesh(Measured):
+class Mesh(MeasuredDomain):
     shape: Literal["mesh"] = "mesh"
     names: tuple[StrictStr, ...]  # of the parts
     vertices: StrictStr

@@ -11,7 +11,7 @@ from pydantic import Field, StrictInt, StrictStr
 
 from tumor_model.domains import Domain, Mask
 from tumor_model.domains.domain import Description, Number
-from tumor_model.domains.measured import Measured
+from tumor_model.domains.measured import MeasuredDomain
 from tumor_model.errors import InputError, unknown_name
 from tumor_model.images import IMAGES, Image, has_suffix, read_image, reading, transformed
 from tumor_model.maps.stored import StoredMap, filled
@@ -71,8 +71,8 @@ class MapFile(Description):
 
     def _from_image(self, image: Image, domain: Domain) -> Grid:
         """A scan overlays a mask or a mesh wherever that was put, unless given a slice or a scale."""
-        follows = isinstance(domain, Measured) and self.slice is None and self.scale is None
-        if isinstance(domain, Measured) and follows:
+        follows = isinstance(domain, MeasuredDomain) and self.slice is None and self.scale is None
+        if isinstance(domain, MeasuredDomain) and follows:
             onto = image.scan_affine if isinstance(domain, Mask) else image.affine
             to_voxels = np.linalg.inv(onto) @ domain.to_scan
         if follows and domain.dimension == 2 and image.values.shape[2] > 1 and isinstance(domain, Mask):

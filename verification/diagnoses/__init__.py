@@ -12,7 +12,7 @@ from verification.diagnoses.balances import Balances
 from verification.diagnoses.finding import Diagnosis, NotChecked, Reading, judge
 from verification.diagnoses.gaps import Gaps
 from verification.diagnoses.snapshots import FINENESS, Snapshots
-from verification.verdicts.measurement import Rows, Tally
+from verification.verdicts.measurement import Tally, WeightedRows
 
 __all__ = ["Diagnosis", "Snapshots", "diagnose"]
 
@@ -20,7 +20,9 @@ type Check = tuple[str, Callable[[], Reading], str]  # its name, its measurement
 
 
 @np.errstate(all="ignore")  # a reading that is not a number counts as not checked
-def diagnose(rows: Rows, tally: Tally, snapshots: Snapshots, tolerance: float) -> tuple[Diagnosis, ...]:
+def diagnose(
+    rows: WeightedRows, tally: Tally, snapshots: Snapshots, tolerance: float
+) -> tuple[Diagnosis, ...]:
     """Those that apply to this case, under its own names for them. Only a failing network gets remedies."""
     errors = tally.errors(snapshots.reference)
     failing = [name for name, error in errors.items() if error.verdict(tolerance) == "fail"]
@@ -35,7 +37,7 @@ def diagnose(rows: Rows, tally: Tally, snapshots: Snapshots, tolerance: float) -
 
 
 def _checks(
-    case: Case, rows: Rows, tally: Tally, snapshots: Snapshots, failing: list[str], tolerance: float
+    case: Case, rows: WeightedRows, tally: Tally, snapshots: Snapshots, failing: list[str], tolerance: float
 ) -> Iterator[Check]:
     """Each can cause those after it: what is given, then what is lost, then how the error spreads."""
     inside = Gaps(snapshots, *case.domain.quadrature(FINENESS))

@@ -7,21 +7,21 @@ from tumor_model.equations.expression import field as field_leaf
 from tumor_model.equations.signs import nonnegative
 from tumor_model.runs.norms import columns_by_field, error_scale
 from verification.diagnoses.finding import NotChecked, Reading
-from verification.verdicts.measurement import Rows, length
+from verification.verdicts.measurement import WeightedRows, length
 
 FLAT = 0.1  # of the true field's size, or of its variation: a collapsed network still ripples
 NOISE = 1e-3  # of a field's size: a true field that varies less is itself constant
 FEWEST_ROWS = 20
 
 
-def never_negative(case: Case, rows: Rows) -> list[str]:
+def never_negative(case: Case, rows: WeightedRows) -> list[str]:
     """The columns whose equations rule negative values out. Without equations, the reference must tell."""
     if case.has_equations:
         return sorted(nonnegative(case.problem), key=case.fields.index)
     return [column for column, values in rows.reference.items() if values.min() > 0]
 
 
-def negativity(case: Case, rows: Rows, columns: list[str]) -> Reading:
+def negativity(case: Case, rows: WeightedRows, columns: list[str]) -> Reading:
     sizes = {
         name: float(np.maximum(-values.min(), 0) / error_scale(case, name, np.abs(values).max()))
         for name in columns
@@ -30,7 +30,7 @@ def negativity(case: Case, rows: Rows, columns: list[str]) -> Reading:
     return Reading("Depth below zero, over the field's peak", sizes, threshold=1e-3)
 
 
-def initial_gap(case: Case, rows: Rows) -> Reading:
+def initial_gap(case: Case, rows: WeightedRows) -> Reading:
     count = int(np.searchsorted(rows.t, 0, side="right"))
     if not count:
         raise NotChecked("There are no rows at t = 0.")
@@ -52,7 +52,7 @@ def initial_gap(case: Case, rows: Rows) -> Reading:
     return Reading("Relative distance from the initial state at t = 0", sizes)
 
 
-def collapse(case: Case, rows: Rows) -> Reading:
+def collapse(case: Case, rows: WeightedRows) -> Reading:
     """The trivial solutions that training falls into. Some cases truly end so, and those are excused."""
     late = slice(np.searchsorted(rows.t, case.duration / 10), None)
     when = "" if case.steady else " after the first tenth of the time span"

@@ -14,7 +14,7 @@ from tumor_model import Solution
 from tumor_model.domains import Domain
 from tumor_model.domains.rules import Rule
 from tumor_model.runs.representations import Arrays, Derivative, Representation
-from verification.verdicts.measurement import Rows
+from verification.verdicts.measurement import WeightedRows
 
 # By dimension: the degree of a fit to many rows and to few, and the fewest rows, which the latter needs.
 DEGREES, FEWEST_ROWS = {1: (24, 12), 2: (14, 10), 3: (8, 6)}, {1: 40, 2: 150, 3: 250}
@@ -56,7 +56,7 @@ class Snapshots:
         )
 
     @classmethod
-    def fitted(cls, reference: Solution, rows: Rows) -> Self:
+    def fitted(cls, reference: Solution, rows: WeightedRows) -> Self:
         """The reference, plus a polynomial through a table's gaps in each slice of time that it covers."""
         domain, columns = reference.case.domain, list(rows.gap)
         basis, times, fits, misfits = _Polynomials(domain), [], [], []

@@ -10,7 +10,7 @@ from tumor_model.runs.representations import Arrays
 from verification.grading.frame import TableFrame
 from verification.grading.function import as_solution
 from verification.grading.snapshot_errors import MOST_SNAPSHOTS
-from verification.verdicts.measurement import Rows
+from verification.verdicts.measurement import WeightedRows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class TableMaps:
-    rows: Rows
+    rows: WeightedRows
     frame: TableFrame
 
     def __call__(self, field: str) -> "Figure":

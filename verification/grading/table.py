@@ -17,7 +17,7 @@ from verification.grading.rigid_motion import aligned
 from verification.grading.snapshot_errors import MOST_SNAPSHOTS, snapshot_errors
 from verification.grading.weights import row_weights
 from verification.verdicts.comparison import on_part, reference_caveats, reference_notes
-from verification.verdicts.measurement import Rows, Tally, length
+from verification.verdicts.measurement import Tally, WeightedRows, length
 from verification.verdicts.probing import probe_points
 from verification.verdicts.unit_hints import coordinate_hints, field_hints
 from verification.verdicts.verdict import Comparison
@@ -26,7 +26,7 @@ ROWS_IN_A_BIN, MOST_BINS = 400, 100  # for the curves of a table whose times are
 REMEDY = "`pinncheck init RUN --points FILE` writes rows that suffice, for the reference's run file."
 
 
-def _weighted_rows(table: PointTable, reference: Solution) -> tuple[Rows, TableFrame, Coverage]:
+def _weighted_rows(table: PointTable, reference: Solution) -> tuple[WeightedRows, TableFrame, Coverage]:
     """One row for each distinct point. The worst of its values counts, so repeats dilute nothing."""
     columns, order = list(table.values), np.lexsort((*table.points.T, table.t))
     places = np.c_[table.points, table.t][order]
@@ -45,7 +45,7 @@ def _weighted_rows(table: PointTable, reference: Solution) -> tuple[Rows, TableF
             given[name] = np.where(true[name] - low > high - true[name], low, high)
     weights = weighing.result()
     gap = aligned(frame, weights, {name: given[name] - true[name] for name in columns})
-    return Rows(frame.points, frame.t, weights, given, true, gap), frame, covering.result()
+    return WeightedRows(frame.points, frame.t, weights, given, true, gap), frame, covering.result()
 
 
 def _level_starts(frame: TableFrame) -> np.ndarray:

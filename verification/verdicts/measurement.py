@@ -12,7 +12,7 @@ from tumor_model.runs.representations import Arrays
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class WeightedRows:
     """Flat arrays, in order of time. Each weight is the share of domain × span that its row stands for."""
 
     points: np.ndarray
@@ -89,7 +89,7 @@ class Tally:
     fields: dict[str, Sums]
 
     @classmethod
-    def of(cls, case: Case, rows: Rows, starts: np.ndarray) -> Self:
+    def of(cls, case: Case, rows: WeightedRows, starts: np.ndarray) -> Self:
         """`starts` has the first row of each level."""
 
         def total(values: np.ndarray) -> np.ndarray:

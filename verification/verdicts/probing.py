@@ -10,7 +10,7 @@ from tumor_model import Solution
 from tumor_model.domains.rules import Rule, gauss_panels
 from tumor_model.runs.norms import ErrorGrid
 from tumor_model.runs.quadrature import event_times, just_before, merged_steps, thinned, time_edges
-from verification.verdicts.measurement import FieldError, Rows, Tally, TimeCourses
+from verification.verdicts.measurement import FieldError, Tally, TimeCourses, WeightedRows
 
 # Three Gauss nodes leave gaps of 0.39 panels, which is then under 0.5% of the span.
 WIDEST_PANEL = 0.0125
@@ -26,7 +26,7 @@ class Probed:
     errors: dict[str, FieldError]
     tally: Tally
     history: TimeCourses
-    rows: Rows  # a modest sample, with the start and the boundary
+    rows: WeightedRows  # a modest sample, with the start and the boundary
 
 
 def probe_points(reference: Solution, fineness: float = 1, seed: int = 0) -> Rule:
@@ -57,14 +57,14 @@ def probe_grid(
 def probe(candidate: Solution, reference: Solution, columns: Sequence[str], tolerance: float) -> Probed:
     """Rules that share no time, and few points, each measure the error. Their scatter is its uncertainty."""
 
-    def rows_on(grid: ErrorGrid) -> Rows:
+    def rows_on(grid: ErrorGrid) -> WeightedRows:
         given, true = (grid.sample(run, columns) for run in (candidate, reference))
         flat = (
             {name: a.ravel() for name, a in part.items()}
             for part in (given, true, grid.difference(given, true))
         )
         points, t = np.tile(grid.points, (grid.times.size, 1)), grid.times.repeat(len(grid.points))
-        return Rows(points, t, np.outer(grid.time_weights, grid.weights).ravel(), *flat)
+        return WeightedRows(points, t, np.outer(grid.time_weights, grid.weights).ravel(), *flat)
 
     def tally_on(grid: ErrorGrid) -> Tally:
         return Tally.joined(
