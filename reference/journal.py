@@ -35,7 +35,7 @@ class Journal:
         self.states: dict[str, SavedState] = comm.scatter(
             ranks if len(ranks) == comm.size else [{}] * comm.size
         )
-        self.clock = Stopwatch(earlier.cost if earlier else None)
+        self.stopwatch = Stopwatch(earlier.cost if earlier else None)
         self.elsewhere = 0.0  # CPU seconds that another process has spent
         self._written, self._due = bool(self.states), time.monotonic() + SECONDS_BETWEEN
 
@@ -69,7 +69,7 @@ class Journal:
             self.states[key] = state | {"finished": True}
 
     def cost(self) -> Cost:
-        own = self.clock.read()
+        own = self.stopwatch.read()
         return replace(own, cpu_seconds=own.cpu_seconds + self.elsewhere)
 
 

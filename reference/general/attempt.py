@@ -104,7 +104,7 @@ class _Course:
         guess: Solution | None,
         saved: SavedState,
     ) -> None:
-        self._system, self._step_tolerance, self._clock = system, step_tolerance, Stopwatch()
+        self._system, self._step_tolerance, self._stopwatch = system, step_tolerance, Stopwatch()
         self._triggered = {"triggered": list(lessons.triggered)} if lessons.triggered else {}
         first = None if guess is None else _at_nodes(system, guess)
         self.stepper = SimplexStepper(system, step_tolerance, lessons, first)
@@ -150,7 +150,7 @@ class _Course:
             "noise": self._noise,
         }
         solution = Solution(
-            case, "fem", fields, recording.reached, {}, details, {}, self._clock.read(), status
+            case, "fem", fields, recording.reached, {}, details, {}, self._stopwatch.read(), status
         )
         return state, solution, indicators, [unknown.name for unknown in vanishing]
 

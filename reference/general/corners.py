@@ -23,10 +23,10 @@ class Corners:
     def widths(self, of_cells: np.ndarray) -> np.ndarray:
         return np.bincount(self.owners, of_cells[self.cells], len(self.points)) / np.bincount(self.owners)
 
-    def pollution(self, tails: np.ndarray, widths: np.ndarray, size: float) -> np.ndarray:
-        """From the cells' mean square `tails`. It goes as their width to twice the exponent (Wahlbin)."""
-        worst = np.zeros((len(self.points), len(tails)))
-        np.maximum.at(worst, self.owners, tails[:, self.cells].T)
+    def pollution(self, truncation: np.ndarray, widths: np.ndarray, size: float) -> np.ndarray:
+        """From the cells' squared `truncation`. It goes as their width to twice the exponent (Wahlbin)."""
+        worst = np.zeros((len(self.points), len(truncation)))
+        np.maximum.at(worst, self.owners, truncation[:, self.cells].T)
         # As a corner opens to a straight line, the boundary's smooth part takes over.
         weights = np.minimum(1, 3 * (1 - self.exponents)) * (self.widths(widths) / size) ** self.exponents
         return POLLUTION * np.sqrt(worst.T) * weights

@@ -70,7 +70,7 @@ def _error_over_gap(coarse: Attempt, fine: Attempt) -> float:
         return degree - 1.0  # with such a jump inside cells, the error falls as one over the degree
     # Where a degree gains little, as at a degenerate front, the error is up to 1.3 times the gap.
     # A map's detail can be finer than the cells, and then it acts as many jumps.
-    kept = np.sqrt(fine.indicators.tails.sum() / (coarse.indicators.tails.sum() + 1e-300))
+    kept = np.sqrt(fine.indicators.truncation.sum() / (coarse.indicators.truncation.sum() + 1e-300))
     mapped = any(entry.leaves_of("map") for entry in fluxes)
     factor = float(np.clip(2 * kept / max(1 - kept, 1e-3), 1, degree - 1 if mapped else ROUGH))
     # A jump in any other term is integrated with an error that two rules can happen to share in part.

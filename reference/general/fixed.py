@@ -29,7 +29,7 @@ def solve_on(
     times: Sequence[float] | None,
     comm: MPI.Comm,
 ) -> Solution:
-    clock, domain, equations = Stopwatch(), case.domain, Equations(case.problem)
+    stopwatch, domain, equations = Stopwatch(), case.domain, Equations(case.problem)
     if not 1 <= degree <= HIGHEST_DEGREE[domain.dimension]:
         raise InputError(f"the degree must be from 1 to {HIGHEST_DEGREE[domain.dimension]}, not {degree}")
     earlier = mesh if isinstance(mesh, Solution) else None
@@ -44,7 +44,7 @@ def solve_on(
     if is_blind(system, lessons):
         lessons = attempt(system, SURVEY_STEP_TOLERANCE, lessons).lessons
     result = attempt(system, step_tolerance, lessons, times=times, guess=earlier if case.steady else None)
-    solution = replace(result.solution, cost=clock.read())
+    solution = replace(result.solution, cost=stopwatch.read())
     if result.failure:
         result.failure.partial = solution
         raise result.failure

@@ -29,7 +29,7 @@ class Indicators:
     degree: int
     centres: np.ndarray
     widths: np.ndarray
-    tails: np.ndarray
+    truncation: np.ndarray  # of the terms of the highest degree
     amplified: np.ndarray  # what growth makes of the errors that are left where a field is still small
     corners: Corners
     pollution: np.ndarray  # not squared, for each unknown and corner: what it does to the whole field
@@ -38,7 +38,9 @@ class Indicators:
 
     @property
     def error(self) -> float:
-        return float((np.sqrt((self.tails + self.amplified).sum(axis=1)) + self.pollution.sum(axis=1)).max())
+        return float(
+            (np.sqrt((self.truncation + self.amplified).sum(axis=1)) + self.pollution.sum(axis=1)).max()
+        )
 
 
 @cache
@@ -70,13 +72,13 @@ class IndicatorSums:
         )
         self._widths = (cells.volumes / CELL_MEASURE[cells.dimension]) ** (1 / cells.dimension)
         self._middles = list(cells.inside(Rule(np.full((1, cells.dimension), 1 / (cells.dimension + 1)))))
-        self._sums = np.zeros((3, len(unknowns), cells.count))  # of whole squares, tails and amplified errors
+        self._sums = np.zeros((3, len(unknowns), cells.count))  # squares: whole, truncated and amplified
         self._errors, self._last = np.zeros((2, len(unknowns), cells.count))
         self._t, self._peaks = 0.0, np.zeros(len(unknowns))
         self._kept: list[tuple[float, np.ndarray]] = []
 
     def add(self, t: float, state: np.ndarray) -> None:
-        squares, tails = self._spectra(state)
+        squares, truncation = self._spectra(state)
         weight, self._t = 1.0 if self._system.case.steady else t - self._t, t
         sizes = np.sqrt(squares) + 1e-150
         if self._growing:
@@ -86,13 +88,13 @@ class IndicatorSums:
                 for row, rate, spread in zip(growth, rates, spreads, strict=True):
                     row[batch.cells] = np.ravel(rate - spread * (np.pi / self._widths[batch.cells]) ** 2)
             # An error grows as the source says, but no faster than the field about it. Galerkin's method
-            # leaves the square of a cell's relative tail in its mean, which diffusion damps only slowly.
+            # leaves a cell's squared relative truncation in its mean, which diffusion damps only slowly.
             own = self._growing
             factor = np.fmin(np.exp(weight * growth), sizes[own] / (self._last[own] + 1e-150))
-            self._errors[own] = np.maximum(self._errors[own] * factor, tails[own] / sizes[own])
+            self._errors[own] = np.maximum(self._errors[own] * factor, truncation[own] / sizes[own])
         self._last = sizes
         self._peaks = np.maximum(self._peaks, np.sqrt(self._system.layout.sum(squares @ self._shares)))
-        self._sums = self._sums + weight * np.array([squares, tails, self._errors**2])
+        self._sums = self._sums + weight * np.array([squares, truncation, self._errors**2])
         if not self._kept or t > 1.03 * self._kept[-1][0]:
             self._kept = [*self._kept[-5:], (t, self._sums)]
 
@@ -104,25 +106,25 @@ class IndicatorSums:
         system, cells, comm = self._system, self._system.cells, self._system.layout.comm
         early = [kept for kept in self._kept if 0 < kept[0] <= BEFORE_FAILURE * self._t]
         span, sums = early[-1] if failed and early else (self._t, self._sums)
-        squares, tails, amplified = sums / (span or 1)
+        squares, truncation, amplified = sums / (span or 1)
         initial = system.equations.problem.initial
         for index, start in enumerate(self._spectra(system.start_at_nodes)[1]):
             columns = system.case.unknowns[index].columns
             smooth = not any(part.op in KINKS for part in walk(initial[column] for column in columns))
-            tails[index] += START_WEIGHT * start * (smooth and system.equations.evolves(columns[0]))
+            truncation[index] += START_WEIGHT * start * (smooth and system.equations.evolves(columns[0]))
         sizes = np.sqrt(system.layout.sum(squares @ self._shares))
         scales = np.where(sizes > noise, sizes, np.inf)[:, None] ** -2.0
         centres = cells.own.nodes[cells.own.cells[:, : cells.dimension + 1]].mean(axis=1)
         widths = gathered(comm, self._widths)
         shares = gathered(comm, self._shares)
-        tails, amplified = (gathered(comm, (part * scales).T).T for part in (tails, amplified))
+        truncation, amplified = (gathered(comm, (part * scales).T).T for part in (truncation, amplified))
         corners = singular_corners(system)
-        pollution = corners.pollution(tails, widths, system.case.domain.size)
+        pollution = corners.pollution(truncation, widths, system.case.domain.size)
         return Indicators(
             system.degree,
             gathered(comm, centres),
             widths,
-            tails * shares,
+            truncation * shares,
             amplified * shares,
             corners,
             pollution,

@@ -11,7 +11,7 @@ from reference.general.sizing import Plan, planned
 
 LOWEST_DEGREE, MOST_AT_FIRST = 3, 200_000  # unknowns, on the first mesh
 FEWEST_CELLS_ACROSS = {1: 8, 2: 4, 3: 3}
-GAP_OVER_TAILS = {1: 1.5, 2: 1.8, 3: 2.4}  # as measured on smooth fields
+GAP_OVER_TRUNCATION = {1: 1.5, 2: 1.8, 3: 2.4}  # as measured on smooth fields
 AIM = {1: 0.5, 2: 0.6, 3: 0.5}  # of the goal, since a new mesh follows its plan only roughly
 STEPS_SHARE = 0.3  # of the goal
 MOST_BIAS = 1e4  # past this the indicators do not see the error at all
@@ -48,7 +48,7 @@ class Planner:
         self.degree = degree_for(self._dimension, tolerance)
         self.work = 0.0  # so far
         self._goal, self._failing = tolerance, False
-        self._bias = GAP_OVER_TAILS[self._dimension]  # the estimate over what the indicators say
+        self._bias = GAP_OVER_TRUNCATION[self._dimension]  # the estimate over what the indicators say
         self._step_bias = 1.0  # likewise, for the steps
         self._keenness = self._shortfall = 1.0  # above 1 where refining gains less than on a smooth field
         self._fewest_pieces = COARSENING

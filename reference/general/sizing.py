@@ -25,9 +25,9 @@ class Plan:
 
 
 def planned(seen: Indicators, error: float, fewest_pieces: float, widest: float) -> Plan:
-    """Cutting cells in n divides a tail by n to the degree, and what growth amplifies by more."""
+    """Cutting cells in n divides the truncation by n to the degree, and what growth amplifies by more."""
     dimension, power = seen.centres.shape[1], 2 * seen.degree
-    parts = (seen.tails + 1e-300, power), (seen.amplified, 1.5 * power)
+    parts = (seen.truncation + 1e-300, power), (seen.amplified, 1.5 * power)
     fewest = np.maximum(fewest_pieces, np.minimum(seen.widths / widest, 1))
 
     def pieces_for(share: float, most: float) -> np.ndarray:

@@ -50,7 +50,7 @@ class Discretisation:
         journal: Journal | None = None,
     ) -> Solution:
         """Steps adapt to `step_tolerance`, unless `times` lists their ends. For `sizes`, see RingStepper."""
-        clock, space, counted = Stopwatch(), self.system.space, 0
+        stopwatch, space, counted = Stopwatch(), self.system.space, 0
         stepper = RingStepper(self.system, step_tolerance, sizes or defaultdict(lambda: 1e-2))
         recorder = Recorder(self.system, accuracy=min(step_tolerance / 10, 1e-7))
         journal = journal or Journal(self.case, space.comm)
@@ -65,14 +65,14 @@ class Discretisation:
                 for snapshot in () if saved.get("finished") else steps:
                     self._record(snapshot, stepper, recorder)
                     if snapshot.order and journal.is_due():
-                        journal.write(key, *self._so_far(recorder, stepper, clock))
+                        journal.write(key, *self._so_far(recorder, stepper, stopwatch))
                     watch(snapshot.t, (stepper.sweeps - counted) * space.total_size)
                     counted = stepper.sweeps
             except SolverError as error:
                 if recorder.recording.steps:
-                    error.partial = replace(self._so_far(recorder, stepper, clock)[1], status="failed")
+                    error.partial = replace(self._so_far(recorder, stepper, stopwatch)[1], status="failed")
                 raise
-            state, solution = self._so_far(recorder, stepper, clock)
+            state, solution = self._so_far(recorder, stepper, stopwatch)
         watch(
             solution.time_reached, (stepper.sweeps - counted) * space.total_size
         )  # of a solve recalled whole
@@ -89,7 +89,7 @@ class Discretisation:
             recorder.add(step.t, step.order, step.state, *causes)
 
     def _so_far(
-        self, recorder: Recorder, stepper: RingStepper, clock: Stopwatch
+        self, recorder: Recorder, stepper: RingStepper, stopwatch: Stopwatch
     ) -> tuple[SavedState, Solution]:
         """What to resume from, and the solution."""
         system, pieces = self.system, recorder.recording.so_far()
@@ -108,4 +108,4 @@ class Discretisation:
         }
         fields, reached = recorder.fields(pieces), min(recorder.recording.reached, self.case.duration)
         state = {"stepper": stepper.saved(), "recording": recorder.recording.saved(pieces)}
-        return state, Solution(self.case, "fem", fields, reached, details=details, cost=clock.read())
+        return state, Solution(self.case, "fem", fields, reached, details=details, cost=stopwatch.read())

@@ -12,7 +12,7 @@ from tumor_model.library.tissue.case import TissueCase
 
 MOST_SECTORS = 32  # past this, cells all round the disk cost more than a general mesh with a few small ones
 THINNEST_RING = 2e-5  # of the radius, well above gmsh's tolerance
-# Nodes need only see a wide input, since the solution's own tails then steer the mesh. A narrow one soon
+# Nodes need only see a wide input, since the solution's truncation then steers the mesh. A narrow one soon
 # spreads out of their sight, so the first mesh must integrate it: cells are three times smaller.
 NARROW = 0.08  # of the radius
 TURNS = (0.7, 1.9, 4.3)  # no simple fraction of a circle

@@ -1,4 +1,4 @@
-"""The reference's speed and memory. Each command runs once, with its forms already compiled."""
+"""The reference's speed and memory. Each command runs once."""
 
 import sys
 import time
@@ -8,9 +8,7 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
-import reference
-from meshes import RingLayout
-from tumor_model import OSTEOSARCOMA, load_case, load_run
+from tumor_model import OSTEOSARCOMA, load_run
 from verification.benchmarks.timing import timed_command
 from verification.report import Section, Table
 
@@ -33,8 +31,6 @@ if MPI.COMM_WORLD.rank == 0:
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    for degree in range(3, 8):
-        reference.Discretisation(load_case(), RingLayout((1.0,)), degree)
     return tmp_path_factory.mktemp("reference")
 
 
@@ -85,7 +81,8 @@ def test_default_solve_with_many_changes(timed_run, folder):
 
 
 def test_tighter_solve(timed_run, folder):
-    timed_run("clusters, 1e-6", solve("clusters", "--tolerance", "1e-6"), folder / "a.run")
+    cost = timed_run("clusters, 1e-6", solve("clusters", "--tolerance", "1e-6"), folder / "a.run")
+    assert cost.wall_seconds <= 30
     assert max(load_run(folder / "a.run").error_estimate.values()) <= 1e-6
 
 

@@ -46,7 +46,7 @@ def manufacture(model: Model = OSTEOSARCOMA, parameters: Mapping[str, float] | N
 
 def _fields(case: TissueCase) -> Formulas:
     q = case.q
-    a, b, clock = x / q.R, y / q.R, 2 * t / q.T
+    a, b, scaled_time = x / q.R, y / q.R, 2 * t / q.T
 
     def wave(index: int, phase: sympy.Expr = 0) -> sympy.Expr:
         heading = 0.4 + 2.4 * index
@@ -54,11 +54,11 @@ def _fields(case: TissueCase) -> Formulas:
 
     fields = {
         name: case.scales[name]
-        * (0.6 + 0.25 * wave(i + 1, 1.5 * clock) + 0.15 * wave(i + 9) * cos(2 * clock))
+        * (0.6 + 0.25 * wave(i + 1, 1.5 * scaled_time) + 0.15 * wave(i + 9) * cos(2 * scaled_time))
         for i, name in enumerate(case.model.species_names)
     }
     # The model starts with no pressure and no displacement.
-    early, late = sin(1.7 * clock), 1 - cos(1.2 * clock)
+    early, late = sin(1.7 * scaled_time), 1 - cos(1.2 * scaled_time)
     lam, mu = lame(q)
     fields["p"] = 0.2 * (lam + 2 * mu) * (early * wave(20) + 0.5 * late * wave(21))
     first = _without_rigid_motion(case, wave(22), wave(23))

@@ -95,7 +95,7 @@ def _fields(case: Case, ranges: Ranges, span: float, seed: int) -> dict[str, Exp
     centred = [
         (x - middle) / domain.size for x, middle in zip(position, domain.bounds.mean(axis=0), strict=True)
     ]
-    clock = 2.5 * coordinate(TIME) / span if span else ZERO
+    scaled_time = 2.5 * coordinate(TIME) / span if span else ZERO
 
     def wave(phase: Expr) -> Expr:
         heading = random.normal(size=domain.dimension)
@@ -108,9 +108,9 @@ def _fields(case: Case, ranges: Ranges, span: float, seed: int) -> dict[str, Exp
         for column in unknown.columns:
             low, high = ranges[column]
             width = max(high - low, 0.1 * max(abs(low), abs(high))) or 1.0
-            ripple = 0.2 * wave(clock) + 0.1 * wave(ZERO) * combine("cos", 1.5 * clock)
+            ripple = 0.2 * wave(scaled_time) + 0.1 * wave(ZERO) * combine("cos", 1.5 * scaled_time)
             fields[column] = (low + high) / 2 + width * ripple
-        fields |= _without_free_motion(case, unknown, fields, 0.6 + 0.4 * combine("sin", clock))
+        fields |= _without_free_motion(case, unknown, fields, 0.6 + 0.4 * combine("sin", scaled_time))
     return fields
 
 
