@@ -167,7 +167,9 @@ class Bisection:
         slopes, breaks = rest[: self._domain.dimension], rest[self._domain.dimension :]
         with np.errstate(all="ignore"):
             by_time = rate.magnitude * (boxes.end - boxes.start)
-            by_space = sum(slope.magnitude for slope in slopes) * boxes.side
+            # Of a box that juts out of the domain, only the part within has entered the value's bounds.
+            widths = (np.asarray(inputs[axis].width) for axis in self._domain.axes)  # type: ignore[union-attr]
+            by_space = sum(slope.magnitude * width for slope, width in zip(slopes, widths, strict=True))
             rough = ~np.isfinite(value.width + by_time + by_space)
         for part, bounds in zip(self._breaks, breaks, strict=True):
             rough |= bounds.width > (6 if part.op == "atan2" else 0)

@@ -172,3 +172,10 @@ def test_a_condition_that_is_constant_along_its_part_is_not_sharp(domain, value)
     field = {"equation": "dt(u) = laplace(u)", "initial": 0, "boundary": {"all": f"u = {value}"}}
     case = load_case({"duration": 1, "domain": domain, "fields": {"u": field}})
     assert sharp_inputs(case.problem).places[1].min(initial=np.inf) > case.domain.size / 30
+
+
+def test_smooth_data_on_the_side_of_an_oblong_box_is_not_sharp():
+    # The sides lie just inside the halves of the square around the box.
+    box = {"shape": "box", "x": [-0.2501, 0.2501], "y": [0, 1]}
+    problem = problem_with("0", box, boundary={"left": "u = sin(1 + x)", "right": "dn(u) = exp(x)"})
+    assert sharp_inputs(problem).places[1].min(initial=1) > 0.05
