@@ -105,7 +105,16 @@ class Fitter:
         self.budget.charge(SURVEY_COST * count * len(self.frame.columns))
         given = self._start(state).given
         return Survey(
-            self.problem, self.frame, state.window, terms, given, count, anchors, self.random, start_at
+            self.problem,
+            self.frame,
+            state.window,
+            terms,
+            given,
+            count,
+            anchors,
+            state.amplification,
+            self.random,
+            start_at,
         )
 
 

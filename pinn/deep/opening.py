@@ -97,7 +97,9 @@ def next_window(
 def regroup(fitter: Fitter, state: WindowState, survey: Survey, most_feedback: float = DIVERGENT) -> None:
     """A block that stays as it was keeps its record."""
     old = {block.group: block for block in state.blocks}
-    groups = _feedback(fitter, state, survey, state.window.span).merged(list(old), most_feedback)
+    feedback = _feedback(fitter, state, survey, state.window.span)
+    groups = feedback.merged(list(old), most_feedback)
+    state.amplification = feedback.amplification()
     state.blocks = [old.get(group) or Block(group, CARRIED_DAMPING) for group in groups]
 
 

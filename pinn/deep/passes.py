@@ -76,7 +76,7 @@ class Passes:
 
     @property
     def _deserves_second_try(self) -> bool:
-        """In a rich first pass each window inherits wide, well-trained networks, which no later pass gives."""
+        """In a rich first pass, unlike a later one, each window inherits wide, well-trained networks."""
         state, worst = self.state, max(window.closed for window in self.state.windows)
         early = state.began < SECOND_TRY_BY * self._fitter.budget.longest
         far = worst > max(HARD, FAR * self._tolerance)

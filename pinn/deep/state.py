@@ -32,6 +32,7 @@ class WindowState:
     sizes: Sizes
     anchors: np.ndarray  # positions and clocks at which the residuals were large
     blocks: list[Block]
+    amplification: dict[str, dict[str, float]] = field(default_factory=dict)  # by kind of term and column
     history: list[float] = field(default_factory=list)  # the misfit in each round under this loss
     misfit: float = np.inf  # when it was last measured
     closed: float = np.inf  # the misfit at the end of its last pass

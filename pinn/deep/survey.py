@@ -67,11 +67,12 @@ class Survey:
         given: Given,
         count: int,
         anchors: np.ndarray,
+        amplification: Mapping[str, Mapping[str, float]],
         random: np.random.Generator,
         start_at: float | None = -1.0,
     ) -> None:
         """Start terms hold at the clock `start_at`, or with None throughout the window."""
-        self._problem, self._random = problem, random
+        self._problem, self._amplification, self._random = problem, amplification, random
         domain = problem.domain
         self.wave, self.measured = wave_number(domain), []
         regions: dict[str, tuple[Points, dict[str, Value]]] = {}
@@ -136,6 +137,7 @@ class Survey:
             gain = np.abs(response.level)
         if not rms(gain, measured.points):  # it settles its field only through others
             gain = drive(term, measured.slopes, sizes, measured.rate, self.wave) / sizes[term.column]
+        gain = gain / self._amplification.get(term.kind, {}).get(term.column, 1.0)
         typical = np.median(gain) or rms(gain, measured.points) or 1.0
         return np.maximum(np.nan_to_num(gain), 0.1 * typical) + 0 * measured.points.clocks
 

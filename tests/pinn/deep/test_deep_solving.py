@@ -7,6 +7,7 @@ from itertools import groupby
 
 import numpy as np
 import pytest
+from scipy.linalg import expm
 
 import pinn.deep
 import pinn.deep.budget
@@ -88,7 +89,7 @@ def test_an_interrupted_training_resumes_to_the_same_network(halved, tmp_path, s
 
 
 def test_later_passes_refine_the_first_and_resume_too(halved, tmp_path, monkeypatch):
-    monkeypatch.setattr(pinn.deep.budget, "usual_minutes", lambda case: 0.08)
+    monkeypatch.setattr(pinn.deep.budget, "usual_minutes", lambda case: 0.05)
     solve = partial(pinn.deep.solve, halved.case, tolerance=1e-9, checkpoint=tmp_path / "a.run")
 
     def interrupt(stage, fraction):
@@ -104,10 +105,10 @@ def test_later_passes_refine_the_first_and_resume_too(halved, tmp_path, monkeypa
 
 
 def test_a_hard_problem_begins_again_with_more_time_unless_the_clock_limits_it(halved, monkeypatch):
-    monkeypatch.setattr(pinn.deep.budget, "usual_minutes", lambda case: 0.04)
+    monkeypatch.setattr(pinn.deep.budget, "usual_minutes", lambda case: 0.02)
     monkeypatch.setattr(pinn.deep.passes, "HARD", 0)
-    monkeypatch.setattr(pinn.deep.passes, "SECOND_TRY_BY", 0.5)
-    for minutes, tries in {None: 2, 0.04: 1}.items():
+    monkeypatch.setattr(pinn.deep.passes, "SECOND_TRY_BY", 0.6)
+    for minutes, tries in {None: 2, 0.02: 1}.items():
         stages = []
         with suppress(SolverError):  # a busy machine may not finish by the clock
             pinn.deep.solve(
@@ -161,6 +162,16 @@ def test_a_fourth_order_equation_is_solved_as_two_fields():
     run = pinn.deep.solve(load_case({"duration": 1, "domain": INTERVAL, "fields": fields}), tolerance=1e-2)
     exact = np.cos(np.pi * X) * np.exp(-0.1 * np.pi**2 * (1 + 0.1 * np.pi**2) * T)
     assert error(run.evaluate(X, T)["c"], exact) < 1e-2
+
+
+def test_two_fields_in_a_fast_exchange_do_not_drift_together():
+    fields = {
+        "a": {"equation": "dt(a) = -300*(a - b)", "initial": "1 + x"},
+        "b": {"equation": "dt(b) = 300*(a - b) - b", "initial": "1 + x"},
+    }
+    run = pinn.deep.solve(load_case({"duration": 1, "domain": INTERVAL, "fields": fields}), tolerance=3e-3)
+    exact = (expm(np.array([[-300, 300], [300, -301]]) * T[1:, None]) @ [1, 1])[:, 1:] * (1 + X)
+    assert error(run.evaluate(X, T[1:])["b"], exact) < 3e-3
 
 
 def test_a_flux_that_jumps_is_refused_by_name():
