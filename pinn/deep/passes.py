@@ -13,6 +13,7 @@ PASSES = 0.2, 0.45, 1.0  # the share that each takes of the budget that is left
 SECOND_PASSES, SECOND_TRY_BY = (0.7, 1.0), 0.25
 HARD, FAR = 8e-3, 8.0  # a misfit that earns a second try is above this, and so many times the tolerance
 OUTLIER = 5.0  # times the median: a larger misfit mostly shows fields that had not caught up with each other
+BRIEF = 0.003  # of the span: a shorter window still passes its errors on
 LEAST_SHARE = 1 / 12  # of the first pass, for a window: with less, it could not even be fitted roughly
 LAST_START = 0.85  # of the budget: a pass begun later could not even catch up with its own changes
 ERROR_POWER = 0.75  # the misfit falls about as this power of the work
@@ -109,6 +110,11 @@ class Passes:
         windows = state.windows[state.current :]
         misfits, spent = np.array([(window.closed, window.paid) for window in windows]).T
         misfits = np.minimum(misfits, OUTLIER * np.median([window.closed for window in state.windows]))
+        # Some errors last, and others count only for their window's length: take the mean.
+        shares = np.array([w.window.span.end - w.window.span.start for w in windows]) / (
+            self._schedule.horizon or 1
+        )
+        misfits *= np.maximum(shares, BRIEF) ** 0.25
         wanted = (misfits**2 * spent ** (2 * ERROR_POWER)) ** (1 / (2 * ERROR_POWER + 1))
         extra = np.maximum(wanted / wanted.sum() * (left + spent.sum()) - spent, 0.15 * left / len(windows))
         return max(float(left * extra[0] / extra.sum()), 1e-9)
