@@ -5,10 +5,7 @@ import time
 from tumor_model import Case
 
 NOMINAL_SPEED = 9e10  # double-precision operations that two ordinary cores do in a second
-PLANNED, PLANNED_BY_CLOCK = (
-    0.85,
-    0.95,
-)  # of the time: the rest is for overruns and slow machines
+PLANNED, PLANNED_BY_CLOCK = 0.85, 0.95  # of the time: the rest is for overruns and slow machines
 MOST_OVERRUN = 3.0  # without a time limit, many windows get more time in all
 LONGEST_MINUTES = 15.0
 
@@ -23,14 +20,10 @@ class Budget:
 
     def __init__(self, case: Case, minutes: float | None, spent: float = 0.0) -> None:
         self._timed, whole = minutes is not None, 60 * (minutes or usual_minutes(case))
-        self.planned, self.limit = (
-            (PLANNED_BY_CLOCK if self._timed else PLANNED) * whole,
-            whole * (1 if self._timed else MOST_OVERRUN),
-        )
-        # What a problem may have that turns out to be hard.
-        self.longest = (
-            self.planned if self._timed else min(PLANNED * 60 * LONGEST_MINUTES, MOST_OVERRUN * self.planned)
-        )
+        self.planned = whole * (PLANNED_BY_CLOCK if self._timed else PLANNED)
+        self.limit = whole * (1 if self._timed else MOST_OVERRUN)
+        # What may be planned for a problem that turns out to be hard.
+        self.longest = self.planned * min(self.limit, 60 * max(LONGEST_MINUTES, minutes or 0)) / whole
         self._started, self._work = time.perf_counter() - spent, spent
 
     def charge(self, operations: float) -> None:

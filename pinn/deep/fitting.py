@@ -15,11 +15,12 @@ from pinn.deep.starts import Start
 from pinn.deep.state import Block, WindowState
 from pinn.deep.survey import Survey, rms
 from pinn.deep.terms import Term, terms_of
-from tumor_model import Case
+from tumor_model import Case, SolverError
 from tumor_model.equations.sharpness import sharp_inputs
 from tumor_model.runs.representations.deep import DeepWindow, Frame, features
 
 ROWS_A_WEIGHT, FEWEST_ROWS = 4, 1500  # with two rows a weight, the network fits its rows and not the rest
+MOST_WEIGHTS = 10_000  # in one step, which then takes 5 GB and about a minute
 CANDIDATES_A_ROW = 2.5
 STEPS_A_ROUND = 4  # on the same rows: fresh ones at every step gained nothing
 EVEN_PROBES, SHARP_PROBES, SHARP_ANCHORS = 4000, 2000, 16
@@ -53,6 +54,11 @@ class Fitter:
 
     def descend(self, state: WindowState, survey: Survey, block: Block) -> None:
         """One round of steps, on rows drawn from a survey that has been weighed."""
+        if (count := weights_in(state, block)) > MOST_WEIGHTS:
+            raise SolverError(
+                f"the deep PINN must train {', '.join(self.columns(block.group))} together, and their "
+                f"{count:,} weights exceed its limit of {MOST_WEIGHTS:,} in one step: use --solver fem"
+            )
         before, rows = self.budget.spent, survey.rows(row_count(state, block), self.columns(block.group))
         for index in block.group:
             own = np.isin(self.frame.columns, self.columns((index,)))
@@ -118,6 +124,9 @@ class Fitter:
         )
 
 
+def weights_in(state: WindowState, block: Block) -> int:
+    return sum(weight_count(widths_of(state.window.networks[index].layers)) for index in block.group)
+
+
 def row_count(state: WindowState, block: Block) -> int:
-    weights = sum(weight_count(widths_of(state.window.networks[index].layers)) for index in block.group)
-    return max(FEWEST_ROWS, int(ROWS_A_WEIGHT * weights))
+    return max(FEWEST_ROWS, ROWS_A_WEIGHT * weights_in(state, block))

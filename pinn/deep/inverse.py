@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pinn.deep.blocks import widen
 from pinn.deep.budget import Budget
 from pinn.deep.fitting import STEPS_A_ROUND, Fitter
 from pinn.deep.loss import Batch, Group, Rows
@@ -17,7 +18,7 @@ from pinn.deep.spans import Schedule
 from pinn.deep.starts import Start
 from pinn.deep.state import Block, WindowState, stalled
 from pinn.deep.terms import GIVEN, Term, terms_of
-from pinn.deep.windows import LAST_PATIENCE, LAST_WORTHWHILE, PATIENCE, WORTHWHILE, widen
+from pinn.deep.windows import LAST_PATIENCE, LAST_WORTHWHILE, PATIENCE, WORTHWHILE
 from pinn.framework import eagerly
 from tumor_model import Case, InputError
 from tumor_model.equations.expression import TIME, coordinate, field

@@ -1,10 +1,10 @@
-"""Setting up a window: its span, its clock, and the network from which its training begins."""
+"""Setting up a window: its span, its clock, and the networks from which its training begins."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from pinn.deep.coupling import Feedback
+from pinn.deep.blocks import CARRIED_DAMPING, decoupling_length, regroup
 from pinn.deep.fitting import EVEN_PROBES, Fitter
 from pinn.deep.loss import slices
 from pinn.deep.network import WIDTHS, empty_layers, width_of
@@ -12,18 +12,14 @@ from pinn.deep.sampling import ANCHORS
 from pinn.deep.sizes import Sizes, measured
 from pinn.deep.spans import Schedule, moved
 from pinn.deep.state import Block, WindowState
-from pinn.deep.survey import Survey, rms
-from tumor_model.equations.expression import TIME, field
+from pinn.deep.survey import Survey
+from pinn.deep.time_scales import change_rate, instability, rates_at_start
 from tumor_model.runs.representations.deep import DeepWindow, FieldNetwork, Span, features
 
 MOST_CHANGE = 2.0  # in a window, in sizes or e-foldings: over many more, a wrong branch fits as well
 MOST_LAGS = 100  # the length of a window after a restart, over its shortest time scale
 START_ROUNDS, START_MISFIT = 6, 0.02  # enough to read rates off the residuals
 SATURATED = 0.02  # a unit that varies less over a new window is replaced
-CARRIED_DAMPING = 1e-5
-QUICK_FEEDBACK, SHORTENINGS = 0.5, (1, 0.6, 0.35)
-DIVERGENT = 2.0  # a feedback that cannot be a false alarm. Training together costs four times as much
-PAST_SIZE = 0.5  # of a field's largest: its dying away needs no short windows
 LEAST_SIZE = 0.03  # of a start's peak, since even points can miss a narrow one
 
 
@@ -56,65 +52,29 @@ def next_window(
     fitter: Fitter, schedule: Schedule, before: WindowState, survey: Survey, growth: float
 ) -> WindowState:
     """At most `growth` times as long as the last, of which `survey` is."""
-    last, span, dimension = before.window, before.window.span, fitter.problem.domain.dimension
-    share = (span.end - span.start) / fitter.problem.duration
-    sizes = replace(
-        before.sizes, squares=before.sizes.squares + share * measured(fitter.problem, survey) ** 2
-    )
+    problem, last, span = fitter.problem, before.window, before.window.span
+    squares = before.sizes.squares + span.length / problem.duration * measured(problem, survey) ** 2
     anchors = np.c_[before.anchors[:, :-1], fitter.random.uniform(-1, 1, len(before.anchors))]
-    state = WindowState(
-        last, last, sizes, anchors, [Block((k,), CARRIED_DAMPING) for k in range(len(last.networks))]
-    )
+    blocks = [Block((index,), CARRIED_DAMPING) for index in range(len(last.networks))]
+    state = WindowState(last, last, replace(before.sizes, squares=squares), anchors, blocks)
     if restarting := span.end in schedule.restarts:
-        following = Span(span.end, schedule.horizon, schedule.horizon - span.end)
-        state.window = moved(last, following, 0.98, 1, dimension)
+        following, clocks = Span(span.end, schedule.horizon, schedule.horizon - span.end), (0.98, 1.0)
     else:
-        fastest = max(change_rate(fitter, state, survey, since=0.6), _instability(survey), 1e-300)
-        length = min(growth * (span.end - span.start), MOST_CHANGE / fastest)
-        following = Span(span.end, schedule.end(span.end, length), span.lag + span.end - span.start)
-        following = following._replace(
-            end=schedule.end(span.end, _decoupling_length(fitter, state, survey, following))
-        )
+        fastest = max(change_rate(fitter, state, survey, since=0.6), instability(survey), 1e-300)
+        length, lag = min(growth * span.length, MOST_CHANGE / fastest), span.lag + span.length
+        length = decoupling_length(fitter, state, survey, Span(span.end, schedule.end(span.end, length), lag))
+        following = Span(span.end, schedule.end(span.end, length), lag)
         # The networks run on past their window, but are trusted for only half a window more.
-        state.window = moved(
-            last, following, 1, 1 + min(2 * following.stretch / span.stretch, 1.0), dimension
-        )
+        clocks = 1, 1 + min(2 * following.stretch / span.stretch, 1.0)
+    state.window = moved(last, following, *clocks, problem.domain.dimension)
     for index, network in enumerate(last.networks):
-        fitter.renew(
-            state,
-            index,
-            width_of(network.layers),
-            survey.anchors(fitter.columns((index,)))[:, :-1],
-            SATURATED,
-        )
+        spots = survey.anchors(fitter.columns((index,)))[:, :-1]
+        fitter.renew(state, index, width_of(network.layers), spots, SATURATED)
     if restarting:
         _restart(fitter, schedule, state, set())
     else:
         regroup(fitter, state, survey)  # the new window's own fields are still a wild guess
     return state
-
-
-def regroup(fitter: Fitter, state: WindowState, survey: Survey, most_feedback: float = DIVERGENT) -> None:
-    """A block that stays as it was keeps its record."""
-    old = {block.group: block for block in state.blocks}
-    feedback = _feedback(fitter, state, survey, state.window.span)
-    groups = feedback.merged(list(old), most_feedback)
-    state.amplification = feedback.amplification()
-    state.blocks = [old.get(group) or Block(group, CARRIED_DAMPING) for group in groups]
-
-
-def _feedback(fitter: Fitter, state: WindowState, survey: Survey, span: Span) -> Feedback:
-    return Feedback(fitter.problem, survey, span, state.sizes.named(fitter.frame), fitter.random)
-
-
-def _decoupling_length(fitter: Fitter, state: WindowState, survey: Survey, span: Span) -> float:
-    """Feedback through time is less in a shorter window, which is cheaper than training together."""
-    groups, lengths = [block.group for block in state.blocks], (span.end - span.start) * np.array(SHORTENINGS)
-    for length in lengths:
-        feedback = _feedback(fitter, state, survey, span._replace(end=span.start + length))
-        if feedback.of(feedback.ordered(groups)) < QUICK_FEEDBACK:
-            return length
-    return lengths[0]
 
 
 def _restart(fitter: Fitter, schedule: Schedule, state: WindowState, empty: set[str]) -> None:
@@ -131,8 +91,8 @@ def _restart(fitter: Fitter, schedule: Schedule, state: WindowState, empty: set[
             if survey.misfit_of(fitter.columns(block.group)) >= START_MISFIT:
                 fitter.descend(state, survey, block)
     if not problem.steady:
-        start, (lag, length) = state.window.span.start, _time_scales(fitter, state, empty)
-        span = Span(start, schedule.end(start, min(length, MOST_LAGS * lag)), lag)
+        start, (fastest, change) = state.window.span.start, rates_at_start(fitter, state, empty)
+        span = Span(start, schedule.end(start, min(MOST_CHANGE / change, MOST_LAGS / fastest)), 1 / fastest)
         state.window = moved(state.window, span, -1, -0.9, problem.domain.dimension)
     if empty:
         state.sizes.expect(problem, fitter.frame, fitter.survey(state), empty)
@@ -146,44 +106,3 @@ def _restart(fitter: Fitter, schedule: Schedule, state: WindowState, empty: set[
         survey = fitter.survey(state)
         survey.weigh(state.sizes.named(fitter.frame))
         regroup(fitter, state, survey)
-
-
-def _time_scales(fitter: Fitter, state: WindowState, empty: set[str]) -> tuple[float, float]:
-    """The shortest, and the time in which some field would change by MOST_CHANGE."""
-    span = state.window.span
-    instant = moved(
-        state.window,
-        span._replace(end=span.start + 1e-6 * (span.end - span.start)),
-        -1,
-        -1,
-        fitter.problem.domain.dimension,
-    )
-    survey, sizes = fitter.survey(replace(state, window=instant)), state.sizes.named(fitter.frame)
-    relaxations, changes = [1 / fitter.problem.duration], [1e-300]
-    for column, equation in survey.equations.items():
-        response, points = survey.response(equation), equation.points
-        if storage := rms(response.storage, points):
-            relaxations.append(
-                rms(np.abs(response.level) + response.diffusion * survey.wave**2, points) / storage
-            )
-            if column not in empty:
-                changes.append(rms(equation.residuals * equation.relevance, points) / storage / sizes[column])
-    return 1 / max(relaxations + changes), MOST_CHANGE / max(*changes, _instability(survey))
-
-
-def change_rate(fitter: Fitter, state: WindowState, survey: Survey, since: float = -1.0) -> float:
-    """The fastest rate, in sizes, at which an evolving field changes after this time on the clock."""
-    late, sizes = survey.points.clocks > since, np.maximum(state.sizes.now, PAST_SIZE * state.sizes.largest)
-    rates = [
-        rms((survey.fields[key] * equation.relevance)[late], survey.points[late]) / size
-        for (column, equation), size in zip(survey.equations.items(), sizes, strict=True)
-        if fitter.problem.balances[column].evolves and (key := field(column, TIME).key) in survey.fields
-    ]
-    return max(rates, default=0.0)
-
-
-def _instability(survey: Survey) -> float:
-    """The fastest rate at which an error grows, over a tenth of the region or more."""
-    responses, shares = map(survey.response, survey.equations.values()), survey.points.shares
-    rates = (np.nan_to_num(-r.level / r.storage) + 0 * shares for r in responses if np.all(r.storage))
-    return float(max([0.0, *(np.quantile(r, 0.9, method="inverted_cdf", weights=shares) for r in rates)]))

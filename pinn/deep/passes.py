@@ -10,11 +10,12 @@ from pinn.deep.survey import Survey
 from pinn.deep.windows import MARGINS, POOR_EFFORT, ROUGH_FIT, train_round
 
 PASSES = 0.2, 0.45, 1.0  # the share that each takes of the budget that is left
-SECOND_PASSES, SECOND_TRY_BY = (0.7, 1.0), 0.25
+SECOND_PASSES, SECOND_TRY_BY = (0.7, 1.0), 0.25  # it must begin within this share of the longest budget
 HARD, FAR = 8e-3, 8.0  # a misfit that earns a second try is above this, and so many times the tolerance
 OUTLIER = 5.0  # times the median: a larger misfit mostly shows fields that had not caught up with each other
 BRIEF = 0.003  # of the span: a shorter window still passes its errors on
 LEAST_SHARE = 1 / 12  # of the first pass, for a window: with less, it could not even be fitted roughly
+LEAST_REVISIT = 0.15  # of an even share of a later pass
 LAST_START = 0.85  # of the budget: a pass begun later could not even catch up with its own changes
 ERROR_POWER = 0.75  # the misfit falls about as this power of the work
 
@@ -58,11 +59,8 @@ class Passes:
             state.passes = len(self._shares) if over else state.passes + 1
             state.current, state.pass_began = 0, state.began
             if self._deserves_second_try:
-                state.windows, state.passes, state.second_try = (
-                    [first_window(fitter, self._schedule)],
-                    0,
-                    True,
-                )
+                state.windows = [first_window(fitter, self._schedule)]
+                state.passes, state.second_try = 0, True
         elif state.passes:
             state.current += 1
             state.windows[state.current].previous = window.window
@@ -111,12 +109,12 @@ class Passes:
         misfits, spent = np.array([(window.closed, window.paid) for window in windows]).T
         misfits = np.minimum(misfits, OUTLIER * np.median([window.closed for window in state.windows]))
         # Some errors last, and others count only for their window's length: take the mean.
-        shares = np.array([w.window.span.end - w.window.span.start for w in windows]) / (
-            self._schedule.horizon or 1
-        )
+        shares = np.array([each.window.span.length for each in windows]) / (self._schedule.horizon or 1)
         misfits *= np.maximum(shares, BRIEF) ** 0.25
         wanted = (misfits**2 * spent ** (2 * ERROR_POWER)) ** (1 / (2 * ERROR_POWER + 1))
-        extra = np.maximum(wanted / wanted.sum() * (left + spent.sum()) - spent, 0.15 * left / len(windows))
+        extra = np.maximum(
+            wanted / wanted.sum() * (left + spent.sum()) - spent, LEAST_REVISIT * left / len(windows)
+        )
         return max(float(left * extra[0] / extra.sum()), 1e-9)
 
     @property

@@ -37,7 +37,7 @@ class Schedule:
     def windows_left(self, span: Span) -> float:
         """A guess, with this one."""
         stop = self.restarts[np.searchsorted(self.restarts, span.start, side="right")]
-        lengths = (self.restarts[-1] - span.end) / (span.end - span.start)
+        lengths = (self.restarts[-1] - span.end) / span.length
         growing = np.log1p(lengths * (EXPECTED_GROWTH - 1) / EXPECTED_GROWTH) / np.log(EXPECTED_GROWTH)
         return float(
             1

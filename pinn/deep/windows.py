@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from pinn.deep.blocks import regroup, widen
 from pinn.deep.coupling import demanded
-from pinn.deep.fitting import STEPS_A_ROUND, Fitter
-from pinn.deep.network import WIDTHS, width_of
-from pinn.deep.opening import change_rate, regroup
+from pinn.deep.fitting import Fitter
 from pinn.deep.spans import moved
-from pinn.deep.state import Block, WindowState, stalled
+from pinn.deep.state import WindowState, stalled
 from pinn.deep.survey import Survey
+from pinn.deep.time_scales import change_rate
 
 # An error is from a tenth of the misfit to a few times it. So take a wide margin while that comes cheaply.
 MARGINS = 0.15, 1.0
@@ -26,8 +26,6 @@ MOST_CUTS, CUT = 2, 2.5
 LEAST_CHANGE = 0.6  # in sizes: if the fields change less in a window, its length is not what stalls it
 LEAST_PROMISE = 0.25  # of the best: a block with less sits the round out
 MOST_SHARE = 2.5  # of the time, that a block can expect, over its share so far
-STEPS_TO_PAY = 40  # a wider network needs about so many to overtake a narrower one
-COST_POWER = 4.0  # a step's cost grows as this power of the width
 
 
 def train_round(
@@ -77,14 +75,12 @@ def _undone(fitter: Fitter, state: WindowState, survey: Survey) -> bool:
 
 def _too_long(fitter: Fitter, state: WindowState, survey: Survey) -> bool:
     span = state.window.span
-    return (
-        state.cuts < MOST_CUTS and change_rate(fitter, state, survey) * (span.end - span.start) > LEAST_CHANGE
-    )
+    return state.cuts < MOST_CUTS and change_rate(fitter, state, survey) * span.length > LEAST_CHANGE
 
 
 def _shorten(fitter: Fitter, state: WindowState) -> None:
     span = state.window.span
-    shorter = span._replace(end=span.start + (span.end - span.start) / CUT)
+    shorter = span.lasting(span.length / CUT)
     state.window = moved(state.window, shorter, -1, span.clock(shorter.end), fitter.problem.domain.dimension)
     state.cuts += 1
     state.forget()
@@ -107,14 +103,3 @@ def _descend(
             if stalled(block.history, WIDENING_PATIENCE, WORTHWHILE):
                 widen(fitter, state, survey, block, share * seconds)
             fitter.descend(state, survey, block)
-
-
-def widen(fitter: Fitter, state: WindowState, survey: Survey, block: Block, seconds: float) -> None:
-    """Give the block's worst network its next width, if that can pay off in this time."""
-    index = max(block.group, key=lambda index: survey.misfit_of(fitter.columns((index,))))
-    widths = {k: width_of(state.window.networks[k].layers) for k in block.group}
-    wider = next((other for other in WIDTHS if other > widths[index]), np.inf)
-    growth = np.hypot.reduce([*(widths | {index: wider}).values()]) / np.hypot.reduce([*widths.values()])
-    if block.pace / STEPS_A_ROUND * STEPS_TO_PAY * growth**COST_POWER < seconds:
-        fitter.renew(state, index, int(wider), survey.anchors(fitter.columns((index,)))[:, :-1])
-        block.history = []

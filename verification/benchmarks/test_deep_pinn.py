@@ -97,7 +97,7 @@ def test_a_scenario_in_three_minutes(trained, name, seed):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["ring", "clusters"])
 def test_a_scenario_with_seven_parameters_changed(trained, name):
-    trained(name, changed=True, minutes=4)
+    trained(name, changed=True)
 
 
 @pytest.mark.slow

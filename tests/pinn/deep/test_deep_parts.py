@@ -13,7 +13,7 @@ from pinn.deep.opening import first_window
 from pinn.deep.sizes import Sizes
 from pinn.deep.spans import Schedule
 from pinn.deep.state import Block, WindowState
-from tumor_model import load_case
+from tumor_model import SolverError, load_case
 from tumor_model.runs.representations.deep import DeepWindow, FieldNetwork, Span
 from tumor_model.runs.representations.jets import tanh_pass
 
@@ -132,6 +132,13 @@ def test_fields_that_would_diverge_if_trained_in_turn_are_trained_together():
     }
     _, state = opened({"duration": 1, "domain": INTERVAL, "fields": fields})
     assert sorted(sorted(block.group) for block in state.blocks) == [[0, 1], [2]]
+
+
+def test_too_many_weights_in_one_step_are_refused(coupled, monkeypatch):
+    fitter, state = coupled
+    monkeypatch.setattr("pinn.deep.fitting.MOST_WEIGHTS", 60)
+    with pytest.raises(SolverError, match="must train u, c together, and their 98 weights"):
+        fitter.descend(state, surveyed(fitter, state), Block((0, 1)))
 
 
 def test_points_gathered_about_anchors_still_integrate_without_bias():

@@ -24,8 +24,15 @@ class Span(NamedTuple):
     lag: float
 
     @property
+    def length(self) -> float:
+        return self.end - self.start
+
+    def lasting(self, length: float) -> "Span":
+        return self._replace(end=self.start + length)
+
+    @property
     def stretch(self) -> float:
-        return float(np.log1p((self.end - self.start) / self.lag)) / 2
+        return float(np.log1p(self.length / self.lag)) / 2
 
     def clock(self, t: Value) -> Value:
         return apply("log", 1 + (t - self.start) / self.lag) / self.stretch - 1
