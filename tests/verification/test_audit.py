@@ -201,7 +201,7 @@ def test_the_ladder_alone_reports_each_seed_and_trains_once(epochs_run, training
         assert (epochs_run, len(trainings)) == ([], 12 * 3 - 1)
     page = (tmp_path / "ladder" / "README.md").read_text()
     assert "25 epochs a rung on uniform, the median error in C is 99% for the recipe and 0.2% for" in page
-    assert "with every seed is “+ the logarithm of C”. Of 6 other readings of the recipe, none kept" in page
+    assert "with every seed is “+ the logarithm of C”. Of 6 other readings of the recipe, none keeps" in page
     assert "| + SOAP for Adam | 0.1, failed, 0.3 | 0.2 |" in page
     assert "+ SOAP for Adam, seed 1: it diverged." in page
 

@@ -39,12 +39,14 @@ def headline(ladder: RecipeLadder) -> str:
     if ladder.reference.time_reached < DAYS[-1]:
         return text
     rungs = [label for label, results in ladder.rungs.items() if _kept(ladder, results) == len(results)]
-    readings = [f"“{label}”" for label, results in ladder.readings.items() if _kept(ladder, results)]
+    readings = [
+        f"“{label}” keeps it with {kept} of {len(results)} seeds, at an error of {error(results)}"
+        for label, results in ladder.readings.items()
+        if (kept := _kept(ladder, results))
+    ]
     first = f"The first rung that keeps the tumour with every seed is “{rungs[0]}”." if rungs else NONE_KEPT
-    return (
-        f"{text} {first} Of {len(ladder.readings)} "
-        f"other readings of the recipe, {' and '.join(readings) or 'none'} kept it with any seed."
-    )
+    others = "; ".join(readings) or "none keeps it"
+    return f"{text} {first} Of {len(ladder.readings)} other readings of the recipe, {others}."
 
 
 def _table(ladder: RecipeLadder, found: Mapping[str, Sequence[RungResult]], caption: str) -> Table:

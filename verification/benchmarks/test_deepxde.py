@@ -9,7 +9,7 @@ from tumor_model.runs.norms import ErrorGrid
 from verification.benchmarks import deepxde_training, deepxde_typed
 from verification.report import Section, Table
 
-MINUTES = 0.6
+MINUTES = 0.5
 OUT_OF_REACH = 1e-6  # as a tolerance, so that the deep PINN uses all its time
 
 
