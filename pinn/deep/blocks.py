@@ -7,11 +7,13 @@ from pinn.deep.fitting import MOST_WEIGHTS, STEPS_A_ROUND, Fitter, weights_in
 from pinn.deep.network import WIDTHS, width_of
 from pinn.deep.state import Block, WindowState
 from pinn.deep.survey import Survey
+from pinn.deep.time_scales import instability
 from tumor_model.runs.representations.deep import Span
 
 CARRIED_DAMPING = 1e-5
 DIVERGENT = 2.0  # a feedback that cannot be a false alarm. Training together costs four times as much
 QUICK_FEEDBACK, SHORTENINGS = 0.5, (1, 0.6, 0.35)
+MOST_RUNAWAY = 1.5  # in e-foldings
 STEPS_TO_PAY = 40  # a wider network needs about so many to overtake a narrower one
 COST_POWER = 4.0  # a step's cost grows as this power of the width
 
@@ -32,6 +34,8 @@ def _feedback(fitter: Fitter, state: WindowState, survey: Survey, span: Span) ->
 def decoupling_length(fitter: Fitter, state: WindowState, survey: Survey, span: Span) -> float:
     """Feedback through time is less in a shorter window, which is cheaper than training together."""
     groups, lengths = [block.group for block in state.blocks], span.length * np.array(SHORTENINGS)
+    if len(groups) > 1:  # a field that others hold in check runs away while they wait their turn
+        lengths *= min(1.0, MOST_RUNAWAY / (span.length * instability(survey, at_fronts=True) + 1e-300))
     for length in lengths:
         feedback = _feedback(fitter, state, survey, span.lasting(length))
         if feedback.of(feedback.ordered(groups)) < QUICK_FEEDBACK:

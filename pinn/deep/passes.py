@@ -91,8 +91,9 @@ class Passes:
 
     @property
     def _windows_left(self) -> float:
-        span = self.state.windows[-1].window.span
-        return 1.0 if self._fitter.problem.steady else self._schedule.windows_left(span)
+        last = self.state.windows[-1]
+        span, before = last.window.span, last.previous.span if last.previous else None
+        return 1.0 if self._fitter.problem.steady else self._schedule.windows_left(span, before)
 
     @property
     def _allowance(self) -> float:

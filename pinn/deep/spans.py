@@ -10,7 +10,7 @@ from tumor_model.runs.representations.deep import DeepWindow, Span
 
 MOST_PANELS = 14  # a window is at most so many times the shortest panel of a sharp input inside it
 AFTERMATH = 1e-4  # of the duration
-EXPECTED_GROWTH = 1.5  # of one window over the last
+GROWTHS = 1.1, 1.5  # the least and the most that is expected, of one window over the last
 
 
 class Schedule:
@@ -34,11 +34,12 @@ class Schedule:
         pieces = (stop - start) / length
         return float(stop if pieces < 1.25 else start + (stop - start) / 2 if pieces < 2 else start + length)
 
-    def windows_left(self, span: Span) -> float:
+    def windows_left(self, span: Span, before: Span | None) -> float:
         """A guess, with this one."""
+        growth = np.clip(span.length / before.length, *GROWTHS) if before else GROWTHS[1]
         stop = self.restarts[np.searchsorted(self.restarts, span.start, side="right")]
         lengths = (self.restarts[-1] - span.end) / span.length
-        growing = np.log1p(lengths * (EXPECTED_GROWTH - 1) / EXPECTED_GROWTH) / np.log(EXPECTED_GROWTH)
+        growing = np.log1p(lengths * (growth - 1) / growth) / np.log(growth)
         return float(
             1
             + growing

@@ -41,8 +41,15 @@ def change_rate(fitter: Fitter, state: WindowState, survey: Survey, since: float
     return max(rates, default=0.0)
 
 
-def instability(survey: Survey) -> float:
-    """The fastest rate at which an error grows, over a tenth of the region or more."""
-    responses, shares = map(survey.response, survey.equations.values()), survey.points.shares
-    rates = (np.nan_to_num(-r.level / r.storage) + 0 * shares for r in responses if np.all(r.storage))
-    return float(max([0.0, *(np.quantile(r, 0.9, method="inverted_cdf", weights=shares) for r in rates)]))
+def instability(survey: Survey, at_fronts: bool = False) -> float:
+    """The fastest rate at which an error grows while the other fields stand still, in a tenth of the region.
+
+    With `at_fronts`, a place counts by how steep the field is there.
+    """
+    fastest = 0.0
+    for equation in survey.equations.values():
+        if np.all((response := survey.response(equation)).storage):
+            weights = survey.points.shares * (equation.steepness * equation.relevance + 1e-300) ** at_fronts
+            rates = np.nan_to_num(-response.level / response.storage) + 0 * weights
+            fastest = max(fastest, float(np.quantile(rates, 0.9, method="inverted_cdf", weights=weights)))
+    return fastest

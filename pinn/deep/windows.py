@@ -57,7 +57,9 @@ def train_round(
     else:
         if slow and _undone(fitter, state, survey):
             regroup(fitter, state, survey, SLOW_FEEDBACK)
-        _descend(fitter, state, survey, wanted, max(allowance - spent, 0) + later)
+        # More units cannot mend what the blocks undo between them.
+        seconds = 0.0 if poor and _undone(fitter, state, survey) else max(allowance - spent, 0) + later
+        _descend(fitter, state, survey, wanted, seconds)
     return None
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from pinn.deep import optimiser, sampling
+from pinn.deep.blocks import decoupling_length
 from pinn.deep.budget import Budget
 from pinn.deep.coupling import demanded
 from pinn.deep.fitting import Fitter
@@ -139,6 +140,15 @@ def test_too_many_weights_in_one_step_are_refused(coupled, monkeypatch):
     monkeypatch.setattr("pinn.deep.fitting.MOST_WEIGHTS", 60)
     with pytest.raises(SolverError, match="must train u, c together, and their 98 weights"):
         fitter.descend(state, surveyed(fitter, state), Block((0, 1)))
+
+
+def test_a_window_is_short_where_one_field_holds_another_in_check_at_a_small_spot():
+    fields = {
+        "v": {"equation": "dt(v) = 4*u*v - v", "initial": "0.1 + exp(-((x - 0.5)/0.03)^2)"},
+        "u": {"equation": "dt(u) = -0.01*v", "initial": "exp(-((x - 0.5)/0.04)^4)"},
+    }
+    fitter, state = opened({"duration": 0.1, "domain": INTERVAL, "fields": fields})
+    assert decoupling_length(fitter, state, surveyed(fitter, state), Span(0, 10, 10)) < 1.5 / 2
 
 
 def test_points_gathered_about_anchors_still_integrate_without_bias():
