@@ -215,6 +215,8 @@ class Refinement:
     def _refusal(self, cause: str) -> SolverError:
         if self._sharp.features:
             cause += f", and {self._sharp.describe_place()}"
+        if self._latest is None and self._case.domain.shape == "mask":
+            cause += ". The mask's own detail takes that much, and a wider `smoothing` in [domain] takes less"
         if self._latest and self._latest.failure:
             cause += f". On the last mesh, which may be to blame, {self._latest.failure}"
         return self._best.refusal(cause, self._latest and self._latest.solution)

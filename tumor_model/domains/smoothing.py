@@ -16,6 +16,7 @@ NODES_IN_A_WIDTH = 2  # the spline's third derivative then jumps too little to m
 # A distance has slope 1. Where it is this flat and this close to zero, in steps, two sheets nearly meet.
 LEAST_SLOPE, CLEARANCE = 0.2, 0.2
 MOST_NODES = 12_000_000
+MOST_SHIFTS = 14  # of the whole surface, to give it the voxels' volume
 
 
 def smoothed(voxels: np.ndarray, affine: np.ndarray, width: float | None) -> tuple[Spline, float]:
@@ -120,13 +121,18 @@ def _is_faithful(spline: Spline, voxels: np.ndarray, affine: np.ndarray, distanc
 
 def _with_measure(spline: Spline, wanted: float, width: float) -> Spline:
     """Moved evenly in or out, and rounded for storage."""
-    for _ in range(6):
-        rounded = quantised(spline) * (QUANTUM * spline.step)
-        spline = Spline(rounded, spline.origin, spline.step)
-        surface = LevelSet(spline)
+    shift, low, high = 0.0, -np.inf, np.inf
+    for _ in range(MOST_SHIFTS):
+        moved = Spline(spline.coefficients + shift, spline.origin, spline.step)
+        moved = Spline(quantised(moved) * (QUANTUM * spline.step), spline.origin, spline.step)
+        surface = LevelSet(moved)
         missing = wanted - surface.enclosed
         if abs(missing) < 1e-3 * wanted:
-            return spline
-        rate = surface.measure / np.linalg.norm(spline.gradient(surface.vertices), axis=1).mean()
-        spline = Spline(rounded + np.clip(missing / rate, -width / 4, width / 4), spline.origin, spline.step)
+            return moved
+        low, high = (shift, high) if missing > 0 else (low, shift)
+        # Flat parts sweep the most volume. Where sheets merge, Newton's step still overshoots: then bisect.
+        slopes = np.linalg.norm(moved.gradient(surface.vertices), axis=1)
+        rate = surface.measure * np.mean(1 / np.maximum(slopes, LEAST_SLOPE / 10))
+        shift += np.clip(missing / rate, -width / 4, width / 4)
+        shift = shift if low < shift < high else (low + high) / 2
     raise InputError("the mask is too thin or too scattered to be smoothed without changing its volume")
