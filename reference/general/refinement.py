@@ -219,4 +219,4 @@ class Refinement:
             cause += ". The mask's own detail takes that much, and a wider `smoothing` in [domain] takes less"
         if self._latest and self._latest.failure:
             cause += f". On the last mesh, which may be to blame, {self._latest.failure}"
-        return self._best.refusal(cause, self._latest and self._latest.solution)
+        return self._best.refusal(cause, self._latest.solution if self._latest else None)

@@ -61,7 +61,7 @@ class CondensedSolver:
         self._right.array[:] = reduced[:, self._skeleton].T.ravel()
         solve_into(self._solver, self._right, self._answer)
 
-        answer = np.zeros(rows.shape)
+        answer: np.ndarray = np.zeros(rows.shape)
         answer[:, self._skeleton] = self._answer.array_r.reshape(-1, self._components).T
         on_sides = self._by_cell(np.array([space.with_neighbours(row) for row in answer]), self._side_nodes)
         inside = eliminated[:, :count] - self._backward @ on_sides

@@ -15,7 +15,12 @@ from numpy.polynomial import legendre
 from tumor_model.runs.representations.cells import CellMaps, legendre_table
 
 ON_RIM = 1 - 1e-7  # a vertex this far out; the thinnest ring is far thicker
-SIDES = ((0, slice(None)), (-1, slice(None)), (slice(None), 0), (slice(None), -1))
+SIDES: tuple[tuple[int | slice, int | slice], ...] = (
+    (0, slice(None)),
+    (-1, slice(None)),
+    (slice(None), 0),
+    (slice(None), -1),
+)
 
 
 class NodalSpace:

@@ -164,3 +164,13 @@ def test_real_shapes(path):
         assert measures(simplex_mesh(domain, domain.size / across, 2))[""] == pytest.approx(
             domain.measure, rel=2e-3
         )
+
+
+def test_a_porous_mask_is_smoothed_to_a_surface_that_nowhere_nearly_touches_itself(tmp_path):
+    # A wide blur leaves the level nearly flat among the pores, where any shift for the volume makes necks.
+    radii = np.linalg.norm(np.indices((90, 90)) - 44.5, axis=0)
+    solid = (radii < 40) & (np.random.default_rng(0).random(radii.shape) > 0.5 * (radii < 30))
+    nibabel.save(nibabel.Nifti1Image(solid[..., None].astype(np.uint8), np.eye(4)), tmp_path / "a.nii")
+    domain = read(tmp_path / "a.nii", slice=0, smoothing=4)
+    assert domain.measure == pytest.approx(solid.sum(), rel=1e-3)
+    assert measures(simplex_mesh(domain, domain.size / 4, 3))[""] == pytest.approx(solid.sum(), rel=3e-3)

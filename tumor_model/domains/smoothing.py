@@ -16,6 +16,7 @@ NODES_IN_A_WIDTH = 2  # the spline's third derivative then jumps too little to m
 # A distance has slope 1. Where it is this flat and this close to zero, in steps, two sheets nearly meet.
 LEAST_SLOPE, CLEARANCE = 0.2, 0.2
 MOST_NODES = 12_000_000
+MOST_SETTLINGS = 5
 MOST_SHIFTS = 14  # of the whole surface, to give it the voxels' volume
 
 
@@ -47,7 +48,7 @@ def smoothed(voxels: np.ndarray, affine: np.ndarray, width: float | None) -> tup
     for tried in widths:
         spline = _blurred(voxels, inner - outer, affine, bounds, tried)
         if spline and (tried == widths[-1] or _is_faithful(spline, voxels, affine, inner + outer)):
-            return _with_measure(spline, voxels.sum() * abs(np.linalg.det(affine)), tried), tried
+            return _settled(spline, voxels.sum() * abs(np.linalg.det(affine)), tried), tried
     raise InputError(
         f"nothing is left of the mask when it is smoothed over {tried:.3g}: it is too thin, or too few voxels"
     )
@@ -77,25 +78,36 @@ def _blurred(
         ramp = np.tanh(2 * at_nodes(level) / step)
         rate = spread(1 - ramp**2) / step + 0.01 / width
         level += np.clip(spread(filled - (1 + ramp) / 2) / rate, -width / 2, width / 2)
-    level = _decided(level, step)
+    level = _cleaned(level, step)
+    return Spline(level.astype(float), origin, step) if at_nodes(level).max() > 0 else None
+
+
+def _cleaned(level: np.ndarray, step: float) -> np.ndarray:
+    level, dimension = _decided(level, step), level.ndim
     for side in 1, -1:  # specks and pinholes, which only the finest cells could mesh
         labels = ndimage.label(side * at_nodes(level) > 0)[0]
         small = np.bincount(labels.ravel()) < (1.5 * NODES_IN_A_WIDTH) ** dimension
         around = ndimage.binary_dilation(small[labels] & (labels > 0), np.ones([3] * dimension))
         level[around] = -side * np.maximum(np.abs(level[around]), step / 2)
-    level = np.pad(level[(slice(2, -2),) * dimension], 2, constant_values=-width)  # closes it
-    return Spline(level.astype(float), origin, step) if at_nodes(level).max() > 0 else None
+    return np.pad(
+        level[(slice(2, -2),) * dimension], 2, constant_values=-NODES_IN_A_WIDTH * step
+    )  # closes it
+
+
+def _necks(values: np.ndarray, clearance: float) -> np.ndarray:
+    """The nodes at which two sheets nearly meet, given the level there in steps."""
+    return (np.abs(values) < clearance) & (np.linalg.norm(np.gradient(values), axis=0) < LEAST_SLOPE)
 
 
 def _decided(level: np.ndarray, step: float) -> np.ndarray:
     """Where the surface all but touches itself, the neck is widened or cut, since no mesh could follow it."""
     for _ in range(12):
         values = at_nodes(level) / step
-        doubtful = (np.abs(values) < CLEARANCE) & (np.linalg.norm(np.gradient(values), axis=0) < LEAST_SLOPE)
-        if not doubtful.any():
+        necks = _necks(values, CLEARANCE)
+        if not necks.any():
             break
-        labels, count = ndimage.label(ndimage.binary_dilation(doubtful))
-        sides = np.where(ndimage.mean(values, labels * doubtful, np.arange(1, count + 1)) > 0, 1.0, -1.0)
+        labels, count = ndimage.label(ndimage.binary_dilation(necks))
+        sides = np.where(ndimage.mean(values, labels * necks, np.arange(1, count + 1)) > 0, 1.0, -1.0)
         push = ndimage.gaussian_filter(np.r_[0, sides][labels], NODES_IN_A_WIDTH)
         peaks = ndimage.gaussian_filter(ndimage.maximum_filter(np.abs(push), 9), NODES_IN_A_WIDTH)
         level = level + CLEARANCE * step * push / (peaks + 0.005)
@@ -117,6 +129,16 @@ def _is_faithful(spline: Spline, voxels: np.ndarray, affine: np.ndarray, distanc
     edge = ndimage.binary_dilation(voxels) & ~ndimage.binary_erosion(voxels)
     strays = np.abs(spline.depth(transformed(affine, np.argwhere(edge & wrong)))) > diagonal
     return strays.sum() <= 0.002 * edge.sum()
+
+
+def _settled(spline: Spline, measure: float, width: float) -> Spline:
+    """With this measure, and no necks: moving a folded surface to get the first makes new ones."""
+    for _ in range(MOST_SETTLINGS):
+        spline = _with_measure(spline, measure, width)
+        if not _necks(at_nodes(spline.coefficients) / spline.step, CLEARANCE / 2).any():
+            return spline
+        spline = Spline(_cleaned(spline.coefficients.copy(), spline.step), spline.origin, spline.step)
+    return _with_measure(spline, measure, width)
 
 
 def _with_measure(spline: Spline, wanted: float, width: float) -> Spline:

@@ -169,7 +169,7 @@ class Bisection:
             by_time = rate.magnitude * (boxes.end - boxes.start)
             # Of a box that juts out of the domain, only the part within has entered the value's bounds.
             widths = (np.asarray(inputs[axis].width) for axis in self._domain.axes)  # type: ignore[union-attr]
-            by_space = sum(slope.magnitude * width for slope, width in zip(slopes, widths, strict=True))
+            by_space = np.sum([slope.magnitude * w for slope, w in zip(slopes, widths, strict=True)], axis=0)
             rough = ~np.isfinite(value.width + by_time + by_space)
         for part, bounds in zip(self._breaks, breaks, strict=True):
             rough |= bounds.width > (6 if part.op == "atan2" else 0)
