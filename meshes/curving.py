@@ -11,6 +11,7 @@ from tumor_model.domains import Domain
 from tumor_model.domains.rules import unique_rows
 
 CELLS = {1: basix.CellType.interval, 2: basix.CellType.triangle, 3: basix.CellType.tetrahedron}
+NEAR_INVERSION = 0.03  # of a cell's least Jacobian over its greatest
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,24 @@ def part_of(domain: Domain, facets: np.ndarray) -> np.ndarray:
     return np.argmin(np.array(gaps) + 1e-6 * np.array(ties), axis=0)
 
 
-def curved(domain: Domain, vertices: np.ndarray, cells: np.ndarray, degree: int) -> CurvedCells:
-    """Move the nodes of boundary edges, then of boundary faces, and carry each move into the cells."""
+def never_inverted(
+    domain: Domain, vertices: np.ndarray, cells: np.ndarray, mesh: CurvedCells, degree: int
+) -> CurvedCells:
+    """`mesh`, in which any cell that bending all but inverts is left straight. Its gap shows the price."""
+    straight = np.zeros(len(vertices), bool)
+    while not straight[corners := cells[mesh.bent[mesh.evenness < NEAR_INVERSION]]].all():
+        straight[corners] = True
+        mesh = curved(domain, vertices, cells, degree, straight)
+    return mesh
+
+
+def curved(
+    domain: Domain, vertices: np.ndarray, cells: np.ndarray, degree: int, straight: np.ndarray | None = None
+) -> CurvedCells:
+    """Move the nodes of boundary edges, then of boundary faces, and carry each move into the cells.
+
+    Those that join two of the vertices marked `straight` are not moved.
+    """
     dimension, element = domain.dimension, lagrange(domain.dimension, degree)
     cells = np.sort(cells, axis=1)  # so that all cells see a shared edge or face the same way round
     facets = outer_facets(cells)
@@ -68,6 +85,9 @@ def curved(domain: Domain, vertices: np.ndarray, cells: np.ndarray, degree: int)
                     target = _along_arc(domain, part, vertices[cells[touching][:, entity]], start)
                 else:
                     target = domain.nearest(start.reshape(-1, dimension), part).reshape(start.shape)
+                if straight is not None:
+                    kept = straight[cells[touching][:, entity]].sum(axis=1) > 1
+                    target[kept] = start[kept]
                 bubbles = _bubbles(weights[:, entity], degree)
                 places[touching] += bubbles @ np.linalg.inv(bubbles[inner]) @ (target - start)
             if count == dimension and touching.size:

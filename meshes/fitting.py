@@ -1,21 +1,27 @@
 """Meshing a domain again, finer in places, until its curved cells are sound and close to the boundary."""
 
+import logging
 from collections.abc import Sequence
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from meshes import faceted, interval, outline, restricted, straight
-from meshes.curving import CurvedCells, curved
+from meshes.curving import CurvedCells, curved, never_inverted
 from meshes.session import in_fresh_gmsh
 from meshes.sizing import Scattered, Size, SizeTree, size_tree
 from meshes.splitting import split_flat_cells
 from tumor_model.domains import Domain, Mask, Mesh, Outline
 from tumor_model.errors import SolverError
 
+log = logging.getLogger(__name__)
+
 WIDEST_ANGLE = 0.6  # radians of a curve in one cell: at degree 4 it then strays by under 1e-6 of the radius
 LEAST_EVENNESS = 0.15  # a Jacobian that varies more than this within a cell costs accuracy
 ATTEMPTS = 12  # each halves the folded cells, so these reach the narrowest gap that a domain allows
+# Among so many curved cells, each new mesh has some new poor ones. So this share of them is put up with,
+# and after each attempt a wider gap. It is returned, and enters a solution's estimate.
+MANY_CURVED, FEW_POOR = 1500, 0.01
 MENDINGS = 7  # each mends about two thirds of the folded cells
 KNOT_TOLERANCE = 1e-6  # decides where a spline's knots become vertices, if no tolerance is given
 
@@ -28,7 +34,7 @@ def fitted(
     most_cells: int,
     asked: Sequence[Scattered] = (),
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """Nodes, cells, and the largest gap to the true boundary over the domain's size."""
+    """Nodes, cells, and the gap to the boundary over the domain's size: the largest, or of many the usual."""
     caps = _joined([_feature_sizes(domain), *asked])
     for attempt in range(ATTEMPTS):
         tree = size_tree(domain, size, caps, most_cells)
@@ -44,6 +50,11 @@ def fitted(
         folded = mesh.evenness < LEAST_EVENNESS
         if excess.max() <= 1 and not folded.any():
             return mesh.nodes, mesh.cells, float(mesh.gaps.max() / domain.size)
+        log.debug("%d cells: %d stray and %d fold", len(mesh.cells), np.sum(excess > 1), folded.sum())
+        if len(excess) > MANY_CURVED and np.mean(folded | (excess > 1)) < FEW_POOR:
+            eased = never_inverted(domain, mesh.nodes, mesh.cells[:, : domain.dimension + 1], mesh, degree)
+            if (gap := _usual_gap(eased) / domain.size) <= max(1, attempt) * (tolerance or np.inf):
+                return eased.nodes, eased.cells, gap
         # The gap falls as the size to the power degree + 1. Cells that only just pass are refined as well.
         shrink = np.minimum(0.8 * np.maximum(excess, 1e-30) ** (-1 / (degree + 1)), np.where(folded, 0.5, 1))
         corners = mesh.nodes[mesh.cells[mesh.bent[shrink < 1], : domain.dimension + 1]]
@@ -53,6 +64,15 @@ def fitted(
     raise SolverError(
         f"cells of degree {degree} in {domain.phrase} still {fault} after {ATTEMPTS} refinements"
     )
+
+
+def _usual_gap(mesh: CurvedCells) -> float:
+    """What an L2 error feels: the root mean square of the cells' largest gaps, by their area."""
+    dimension = mesh.nodes.shape[1]
+    areas = np.ptp(mesh.nodes[mesh.cells[mesh.bent]], axis=1).mean(axis=1) ** (dimension - 1) * (
+        mesh.gaps > 0
+    )
+    return float(np.sqrt(np.average(mesh.gaps**2, weights=areas)))
 
 
 def _unfolded(domain: Domain, vertices: np.ndarray, cells: np.ndarray, degree: int) -> CurvedCells:

@@ -120,7 +120,7 @@ def _restricted(domain: Domain, points: np.ndarray) -> tuple[np.ndarray, np.ndar
     centres = middle - domain.size * planes[:, :dimension] / (
         2 * delaunay.paraboloid_scale * planes[:, [dimension]]
     )
-    inside = domain.inside(centres)
+    inside = domain.inside(centres, rounding=False)
     cell, opposite = np.nonzero(inside[:, None] & ~inside[delaunay.neighbors])
     others = (opposite[:, None] + 1 + np.arange(dimension)) % (dimension + 1)
     facets = delaunay.simplices[cell[:, None], others].astype(np.int64)
@@ -129,7 +129,7 @@ def _restricted(domain: Domain, points: np.ndarray) -> tuple[np.ndarray, np.ndar
     facets[flipped] = facets[flipped, ::-1]
     for _ in range(14):  # bisection, to 1e-4 of the domain's size
         between = (within + beyond) / 2
-        found = domain.inside(between)[:, None]
+        found = domain.inside(between, rounding=False)[:, None]
         within, beyond = np.where(found, between, within), np.where(found, beyond, between)
     return facets, within
 

@@ -9,7 +9,7 @@ import numpy as np
 import ufl
 from mpi4py import MPI
 
-from meshes.curving import curved, lagrange, part_of
+from meshes.curving import curved, lagrange, never_inverted, part_of
 from meshes.fitting import fitted
 from meshes.halving import halved
 from meshes.limits import MOST_CELLS, TooManyCells
@@ -22,7 +22,7 @@ class SimplexMesh:
     mesh: dolfinx.mesh.Mesh
     facet_tags: dolfinx.mesh.MeshTags
     tags: dict[str, int]  # the value in `facet_tags` of each part of the boundary
-    boundary_error: float  # the largest gap to the true boundary, over the domain's size
+    boundary_error: float  # the gap to the true boundary, over the domain's size
 
 
 def simplex_mesh(
@@ -40,7 +40,8 @@ def simplex_mesh(
     `size` is a number, a function of points, or points with sizes, of which the nearest decides.
     `caps` lower it at their points, from which it grows back. Only rank 0 reads them.
     Cells on curved parts have this `degree`, and are refined until the boundary error
-    is within `tolerance`. A domain with no curved part gets straight cells of degree 1.
+    is within `tolerance`, or among thousands of them nearly so.
+    A domain with no curved part gets straight cells of degree 1.
     """
     return _spread(domain, degree, comm, lambda: fitted(domain, size, degree, tolerance, most_cells, caps))
 
@@ -59,7 +60,7 @@ def simplex_mesh_on(
             points, joined = halved(domain, points, joined)
         if not domain.curved_parts:
             return points, joined, 0.0
-        mesh = curved(domain, points, joined, degree)
+        mesh = never_inverted(domain, points, joined, curved(domain, points, joined, degree), degree)
         return mesh.nodes, mesh.cells, float(mesh.gaps.max() / domain.size)
 
     return _spread(domain, degree, comm, made)

@@ -113,12 +113,12 @@ class Domain(Description):
         """Where a prediction must have a value. For a mask, that is in its voxels."""
         return self.inside(points)
 
-    def inside(self, points: ArrayLike) -> np.ndarray:
-        """Which points lie within the boundary, allowing for rounding. NaN lies outside."""
+    def inside(self, points: ArrayLike, rounding: bool = True) -> np.ndarray:
+        """Which points lie within the boundary. Allowing for `rounding` is far slower. NaN lies outside."""
         points, (low, high) = self._checked(points), self.bounds
         found = ((points >= low - self.allowance) & (points <= high + self.allowance)).all(axis=1)
         doubtful = np.flatnonzero(found)[~self._inside(points[found])]
-        found[doubtful] = self.distance(points[doubtful]) <= self.allowance
+        found[doubtful] = rounding and self.distance(points[doubtful]) <= self.allowance
         return found
 
     def clip(self, points: ArrayLike) -> np.ndarray:
