@@ -1,6 +1,7 @@
 """Three built-in problems written for DeepXDE, after its Burgers, Allen–Cahn and Poisson examples."""
 
-from functools import partial
+from functools import partial, reduce
+from operator import sub
 from typing import Any
 
 import numpy as np
@@ -74,14 +75,15 @@ def _four_holes(dde: Any, network: Any) -> Any:
     def residual(inputs: Value, u: Value) -> Value:
         return dde.grad.hessian(u, inputs, i=0, j=0) + dde.grad.hessian(u, inputs, i=1, j=1)
 
-    region = dde.geometry.Rectangle([-0.5, -0.5], [0.5, 0.5])
-    for centre in ([0.3, 0.3], [-0.3, 0.3], [0.3, -0.3], [-0.3, -0.3]):
-        region -= dde.geometry.Disk(centre, 0.1)
-    given = dde.icbc.DirichletBC(
-        region, lambda xy: 1.0 * (np.abs(xy).max(1, keepdims=True) > 0.45), _everywhere
-    )
-    return dde.data.PDE(region, residual, given, num_domain=1200, num_boundary=400)
+    box = dde.geometry.Rectangle([-0.5, -0.5], [0.5, 0.5])
+    holes = [dde.geometry.Disk([x, y], 0.1) for x in (-0.3, 0.3) for y in (-0.3, 0.3)]
+    # Points by length: of its own on such a difference of shapes, only a sixteenth would lie on the box.
+    rims = np.vstack([hole.uniform_boundary_points(40) for hole in holes])
+    given = [dde.icbc.PointSetBC(box.uniform_boundary_points(240), 1), dde.icbc.PointSetBC(rims, 0)]
+    return dde.data.PDE(reduce(sub, holes, box), residual, given, num_domain=1200)
 
 
 PROBLEMS = {"burgers": _burgers, "allen-cahn": _allen_cahn, "four-holes": _four_holes}
-LOSS_WEIGHTS = {"four-holes": (1, 1000)}  # this domain is small, so its Laplacian would outweigh the boundary
+LOSS_WEIGHTS = {
+    "four-holes": (1, 500, 500)
+}  # this domain is small, so its Laplacian would outweigh the boundary
