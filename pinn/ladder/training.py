@@ -33,7 +33,8 @@ class TrainedVariant:
 
     @eagerly()
     def __call__(self, x: np.ndarray, y: np.ndarray, t: np.ndarray) -> Arrays:
-        case, found = self.networks.case, {}
+        case = self.networks.case
+        found: Arrays = {}
         points = tf.constant(np.column_stack([x / case.length_scale, y / case.length_scale, t]))
         for index, layers in enumerate(self.networks.layers(self.weights.astype(float))):
             values = self.ansatz.channels(layers, index == 0, points, ())["value"].numpy()

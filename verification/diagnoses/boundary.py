@@ -21,7 +21,8 @@ def broken_conditions(inside: Gaps, failing: Collection[str], tolerance: float) 
     require_equations_and_rows(snapshots, 1)
     owners = {c: name for name, columns in columns_by_field(case, snapshots.columns).items() for c in columns}
     conditions = [condition for condition in case.problem.conditions if condition.column in owners]
-    sizes, noise = dict.fromkeys((owners[c.column] for c in conditions), 0.0), {}
+    sizes = dict.fromkeys((owners[c.column] for c in conditions), 0.0)
+    noise: dict[str, float] = {}
     for part in case.domain.parts:
         if not (suspects := [c for c in conditions if c.part == part and owners[c.column] in failing]):
             continue
