@@ -85,7 +85,7 @@ def test_the_estimate_holds_on_cryers_sphere_from_its_start(holds):
 @pytest.mark.slow
 def test_a_sphere_that_grows_in_a_host(holds):
     form = sphere_in_a_host()
-    run = reference.solve_fixed(form.case, 0.3, 3, 1e-6)
+    run = reference.solve_fixed(form.case, 0.4, 4, 1e-6)
     grid = ErrorGrid.following(run)
     errors = grid.relative_errors(grid.sample(run), form.exact(grid.points, grid.times[:, None]))
     claims = [Claim(f"error in {field}", error, at_most=1e-3) for field, error in errors.items()]
