@@ -69,6 +69,7 @@ def grade_table(table: PointTable, reference: Solution, tolerance: float) -> Com
         count = "one snapshot" if frame.times.size == 1 else f"{frame.times.size} snapshots"
         lacking = f"The table holds only {count}, and says nothing of the other times."
         caveats.append(f"{lacking if few_times else coverage.complaint} {REMEDY}")
+    misses = []  # they come last, since a mistake of units matters more
     for field, names in columns_by_field(case, columns).items() if coverage.enough else ():
         reach, error = reach_of(samples[field], frame, coverage, length(rows.reference, names)), errors[field]
         unreached[field], inflation = reach.unreached, tally.scale(field) / tally.scale(field, sizes[field])
@@ -79,7 +80,7 @@ def grade_table(table: PointTable, reference: Solution, tolerance: float) -> Com
             if errors[field].verdict(tolerance) == "pass":
                 field_caveats[field] = f"{missed}: add rows {reach.advice}."
             else:
-                notes.append(f"{missed}, and any error there comes on top of the one shown.")
+                misses.append(f"{missed}, and any error there comes on top of the one shown.")
         elif error.verdict(tolerance) == "pass" and (
             error.relative_l2 * inflation + (error.reference_error or 0) > tolerance
         ):
@@ -99,7 +100,7 @@ def grade_table(table: PointTable, reference: Solution, tolerance: float) -> Com
         ungraded=tuple(name for name in case.fields if name not in columns),
         caveats=tuple(caveats),
         field_caveats=field_caveats,
-        notes=(*notes, *reference_notes(reference), *field_hints(tally)),
+        notes=(*notes, *reference_notes(reference), *field_hints(tally), *misses),
         diagnoses=diagnose(rows, tally, Snapshots.fitted(reference, rows), tolerance),
         history=tally.history(),
         maps=TableMaps(rows, frame),

@@ -215,7 +215,7 @@ def test_mistakes_of_units_are_named(table, truth):
     rows = table()
     factors = {"C": 1 / 1.343e10, "M": 1e-6, "p": 1e-3, "ux": 1e3, "uy": 1e3}
     notes = grade(rows | {name: rows[name] * f for name, f in factors.items()}, against=truth).notes
-    for note, named in zip(notes, ["scaled", "cells/mm²", "kPa", "millimetres"], strict=True):
+    for note, named in zip(notes, ["scaled", "cells/mm²", "kPa", "millimetres", "rows miss"], strict=True):
         assert named in note
     assert "scaled" in grade(rows | {"t": rows["t"] / 500}, against=truth).notes[0]
 
