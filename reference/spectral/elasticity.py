@@ -96,8 +96,11 @@ class Elasticity:
 
 
 def _harmonics(space: NodalSpace) -> np.ndarray:
-    """Orthonormal rows that span the harmonic polynomials, up to waves of three nodes along the rim."""
-    powers = np.vander(space.x + 1j * space.y, int(space.total(np.array(len(space.rim)))) // 3 + 1, True).T
+    """Orthonormal rows that span the harmonic polynomials, with over four nodes a wave along the rim.
+
+    The nodes' quadrature would take a shorter wave for the pattern of the cells, and spoil the whole field.
+    """
+    powers = np.vander(space.x + 1j * space.y, int(space.total(np.array(len(space.rim)))) // 4, True).T
     rows = np.r_[powers.real, powers.imag[1:]]
     rows[np.abs(rows) < 1e-30] = 0  # arithmetic on the smallest floats is a hundred times slower
     return np.linalg.inv(np.linalg.cholesky(space.total(rows * space.mass @ rows.T))) @ rows
