@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from mpi4py import MPI
 
 import reference
 from meshes import RingLayout
+from reference.journal import Journal
 from reference.spectral import solver as spectral
 from reference.spectral.sources import BeyondRings
 from tumor_model import OSTEOSARCOMA, InputError, SolverError, TissueCase, load_case, load_run
@@ -53,8 +55,9 @@ def test_a_brief_injection_at_the_centre():
 
 
 def test_rings_refuse_a_spot_off_the_centre_and_name_it():
+    case, comm = TissueCase(SPOT, "uniform", {"T": 20}), MPI.COMM_SELF
     with pytest.raises(BeyondRings, match=r"equation of C .* x = 0.0031\d* m, y = 0.0043\d* m"):
-        spectral.solve(TissueCase(SPOT, "uniform", {"T": 20}), tolerance=1e-3, progress=print, comm=None)
+        spectral.solve(case, tolerance=1e-3, progress=print, comm=comm, journal=Journal(case, comm))
 
 
 def test_the_general_elements_then_resolve_it():
