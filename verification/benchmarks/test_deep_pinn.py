@@ -58,7 +58,7 @@ def trained(benchmark, publish):
         errors = (
             ErrorGrid.following(truth).errors(network, truth)
             if truth
-            else errors_against_check_values(network)
+            else errors_against_check_values(network, name)
         )
         worst, cost = max(errors, key=errors.get), network.cost
         row = {
